@@ -1,0 +1,56 @@
+check_number <- function(
+  x,
+  min = -Inf,
+  max = Inf,
+  whole = FALSE,
+  null = FALSE,
+  infinite = FALSE,
+  arg = deparse(substitute(x))
+) {
+  if ((null && is.null(x)) || is_number(x, min, max, whole, infinite)) {
+    return(invisible())
+  }
+  range <- c(if (min > -Inf) paste("at least", min), if (max < Inf) paste("at most", max))
+  wanted <- paste(c(if (whole) "one whole number" else "one number", range), collapse = ", ")
+  fail("argument", paste0("{.arg {arg}} must be ", wanted, "."))
+}
+
+is_number <- function(x, min, max, whole, infinite) {
+  is.numeric(x) &&
+    length(x) == 1 &&
+    isTRUE(x >= min & x <= max & (infinite | is.finite(x)) & (!whole | x == round(x)))
+}
+
+check_flag <- function(x, arg = deparse(substitute(x))) {
+  if (!rlang::is_bool(x)) {
+    fail("argument", "{.arg {arg}} must be `TRUE` or `FALSE`.")
+  }
+}
+
+# The choice that `x` names, in any letter case. The whole of `choices` means the first.
+check_choice <- function(x, choices, arg = deparse(substitute(x))) {
+  if (identical(x, choices)) {
+    return(choices[[1]])
+  }
+  found <- if (rlang::is_string(x)) match(tolower(x), tolower(choices)) else NA
+  if (is.na(found)) {
+    fail("argument", "{.arg {arg}} must be one of {.or {.val {choices}}}.")
+  }
+  choices[[found]]
+}
+
+check_no_dots <- function(...) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  name <- (...names() %||% "")[[1]]
+  if (is.na(name) || !nzchar(name)) {
+    fail("argument", "Every argument after the data must be named.")
+  }
+  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  fail(
+    "argument",
+    c("There is no argument {.arg {name}}.", i = "Did you mean {.arg {nearest(name, known)}}?"),
+    known = known
+  )
+}

@@ -1,0 +1,49 @@
+# Messages are cli templates. Users' text must enter them as values, never pasted in.
+
+fail <- function(kind, message, ..., env = parent.frame()) {
+  class <- c(paste0("varselr_error_", kind), "varselr_error")
+  cli::cli_abort(message, ..., class = class, call = entry_call(), .envir = env)
+}
+
+warn <- function(kind, message, env = parent.frame()) {
+  cli::cli_warn(
+    message,
+    class = c(paste0("varselr_warning_", kind), "varselr_warning"),
+    .envir = env
+  )
+}
+
+tell <- function(kind, message, env = parent.frame()) {
+  cli::cli_inform(
+    message,
+    class = c(paste0("varselr_message_", kind), "varselr_message"),
+    .envir = env
+  )
+}
+
+# The innermost call of an exported function.
+entry_call <- function() {
+  is_entry <- function(call) grepl("^(varselr::)?vs_", deparse(call[[1]], nlines = 1))
+  Find(is_entry, sys.calls(), right = TRUE)
+}
+
+# Gives an error from users' code or from base R a class, and says what was being done.
+with_context <- function(expr, kind, message, env = parent.frame()) {
+  withCallingHandlers(expr, error = function(error) {
+    if (!inherits(error, "varselr_error")) {
+      fail(kind, message, parent = error, env = env)
+    }
+  })
+}
+
+# Names as a message shows them. A label that is already in backticks keeps its own.
+quoted <- function(names) {
+  cli::cli_vec(
+    ifelse(grepl("^`[^`]*`$", names), names, paste0("`", names, "`")),
+    list("vec-trunc" = 10)
+  )
+}
+
+nearest <- function(name, choices) {
+  choices[which.min(utils::adist(name, choices, ignore.case = TRUE))]
+}

@@ -1,0 +1,205 @@
+#' Selection criteria for given models
+#'
+#' Scores one model, or several on the rows that they have in common.
+#'
+#' @section Criteria:
+#' `n` is the number of rows with positive weight, and `k` the number of estimated coefficients,
+#' the intercept included. Smaller is better, except for `"adjR2"`.
+#'
+#' | Name | Least squares | GLM |
+#' |---|---|---|
+#' | `"AIC"` | `n log(RSS/n) + 2k`, as in [step()] | the fit's [AIC()] |
+#' | `"BIC"` | `n log(RSS/n) + k log n` | `extractAIC(fit, k = log(n))` |
+#' | `"AICc"` | `AIC + 2K(K + 1)/(n - K - 1)` | the same |
+#' | `"EBIC"` | `BIC + 2 gamma log C(candidates, terms)` | the same |
+#' | `"Cp"` | `RSS/s2 + 2k - n` | an error: use `"QAIC"` |
+#' | `"QAIC"` | `RSS/s2 + 2k` | `deviance/s2 + 2k` |
+#' | `"PRESS"` | `sum(w (e/(1 - h))^2)`; `Inf` if a leverage is 1 | an error |
+#' | `"adjR2"` | as in [summary.lm()] | an error |
+#'
+#' `K` is `k` plus one for an estimated dispersion. `s2` is the residual mean square, or Pearson's
+#' dispersion, of the model with all the candidates. For a grouped binomial response `n` counts
+#' rows, not trials.
+#'
+#' Quasi and Tweedie families have no likelihood, and neither do Poisson rates or binomial
+#' proportions that are not whole counts. For them `"AIC"` means `"QAIC"`, and the other criteria
+#' use `deviance/s2` in place of `-2 log L`.
+#'
+#' Where a likelihood has a dispersion, each model estimates its own as deviance over `n`. Weights
+#' are precisions, so rescaling them changes no choice. R's `AIC()` instead reads the weights of a
+#' Gamma or inverse Gaussian fit as repeated rows, which lets noise terms in when they are large.
+#'
+#' @inheritParams varselr-models
+#' @param formula A formula, a fitted model or a selection, or a list of them. They must share
+#'   their response, weights and family.
+#' @param full The model whose residual mean square or dispersion is `s2`: a formula or a fit. By
+#'   default, the model with all the listed terms. A lone model has no default, so its Cp is `NA`.
+#' @param sigma2 A number: `s2` itself, in place of `full`.
+#' @returns A data frame with a row for each model: `model`, `n`, `n_params`, `rss` (`deviance` for
+#'   a GLM), `r2`, `adj_r2`, `aic`, `aicc`, `bic`, `cp`, `press`, `loglik`, and `aic_full` and
+#'   `bic_full`, which equal [AIC()] and [BIC()]. For a GLM, `r2` is the share of the null
+#'   deviance explained, and what is undefined is `NA`.
+#' @examples
+#' vs_criteria(mpg ~ wt + hp, mtcars, full = mpg ~ .)
+#' vs_criteria(list(mpg ~ wt, mpg ~ wt + hp, mpg ~ wt * hp), mtcars)
+#' @export
+vs_criteria <- function(
+  formula,
+  data = NULL,
+  ...,
+  full = NULL,
+  sigma2 = NULL,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  check_number(sigma2, min = .Machine$double.xmin, null = TRUE)
+  frame <- environment()
+  models <- if (!missing(formula) && is.list(formula) && !is.object(formula)) formula
+  specs <- if (length(models) > 0) {
+    lapply(unname(models), function(model) read_input(frame, formula = model))
+  } else {
+    list(read_input(frame))
+  }
+  if (inherits(full, "formula")) {
+    full <- read_full_formula(
+      full,
+      if (is.null(models)) formula else models[[1]],
+      specs[[1]],
+      frame
+    )
+  } else if (!is.null(full)) {
+    full <- if (is_selection(full)) chosen_spec(full) else spec_from_fit(full, data)
+  }
+  criteria_table(specs, full, sigma2)
+}
+
+# A formula for the full model takes its response, data and settings from the first model.
+read_full_formula <- function(full, model, spec, frame) {
+  if (length(full) == 2) {
+    full <- structure(
+      call("~", spec$response, full[[2]]),
+      class = "formula",
+      .Environment = environment(full)
+    )
+  }
+  if (is_selection(model)) {
+    stored <- details(model)$spec
+    return(narrow_spec(stored, term_labels(stored)[match_terms(stored, full, "full")]))
+  }
+  if (inherits(model, "lm")) {
+    data <- frame$data %||%
+      model[["data"]] %||%
+      if ("." %in% all.vars(full)) eval(model$call$data, environment(model$terms))
+    parsed <- parse_formula(full, column_names(data))
+    parsed$offsets <- parse_terms(model$terms)$offsets
+    return(spec_from_fit(model, data, parsed))
+  }
+  full <- read_input(frame, formula = full)
+  if (length(full$offsets) == 0) {
+    full$offsets <- spec$offsets
+    full <- borrow_variables(full, spec)
+  }
+  full
+}
+
+criteria_table <- function(specs, full = NULL, sigma2 = NULL) {
+  all <- on_common_rows(c(specs, if (!is.null(full)) list(full)))
+  inputs <- lapply(all[seq_along(specs)], prepare, as_given = TRUE)
+  check_comparable(inputs)
+  design <- inputs[[1]]$design
+  is_quasi <- isFALSE(design$glm$has_likelihood)
+  if (is.null(sigma2) && length(all) > 1 && (is.null(design$glm) || is_quasi)) {
+    largest <- if (is.null(full)) Reduce(unite_specs, all) else all[[length(all)]]
+    dispersion <- assess_model(
+      suppressMessages(prepare(largest, as_given = TRUE))$design,
+      list()
+    )$dispersion
+    sigma2 <- if (is.finite(dispersion)) dispersion
+  }
+  rows <- lapply(inputs, criteria_row, sigma2)
+  columns <- lapply(rlang::set_names(names(rows[[1]])), function(name) {
+    unlist(lapply(rows, `[[`, name))
+  })
+  new_result(
+    columns,
+    "vs_criteria",
+    list(family = inputs[[1]]$spec$family, is_quasi = is_quasi, sigma2 = sigma2)
+  )
+}
+
+criteria_row <- function(input, sigma2) {
+  design <- input$design
+  is_linear <- is.null(design$glm)
+  is_quasi <- isFALSE(design$glm$has_likelihood)
+  names <- c("AIC", "AICc", "BIC", if (is_linear) c("adjR2", "PRESS", if (!is.null(sigma2)) "Cp"))
+  request <- function(name) {
+    criterion_request(
+      list(name = name, gamma = 1, sigma2 = if (is_quasi || name == "Cp") sigma2),
+      design
+    )
+  }
+  result <- assess_model(design, lapply(names, request))
+  report_health(result$health, design$labels)
+  value <- function(name) result$values[match(name, names)]
+
+  n <- length(design$response)
+  nuisance <- is_linear ||
+    design$glm$distribution %in% c("Gamma", "inverse.gaussian", "gaussian") ||
+    design$glm$estimates_theta
+  loglik <- if (is_quasi) NA_real_ else nuisance - result$full_misfit / 2
+  row <- list(
+    model = model_label(design$labels),
+    n = n,
+    n_params = result$rank,
+    rss = result$deviance,
+    r2 = 1 - result$deviance / result$null_deviance,
+    adj_r2 = value("adjR2"),
+    aic = value("AIC"),
+    aicc = value("AICc"),
+    bic = value("BIC"),
+    cp = value("Cp"),
+    press = value("PRESS"),
+    loglik = loglik,
+    aic_full = -2 * loglik + 2 * (result$rank + nuisance),
+    bic_full = -2 * loglik + log(n) * (result$rank + nuisance)
+  )
+  names(row)[[4]] <- deviance_name(input$spec$family)
+  row
+}
+
+#' @export
+print.vs_criteria <- function(x, digits = 5, ...) {
+  info <- details(x)
+  title <- function(name) {
+    criterion_title(
+      list(name = name, penalty = 2),
+      info$family,
+      if (info$is_quasi) info$sigma2 %||% "dispersion"
+    )
+  }
+  say("Criteria (", family_title(info$family), ")")
+  say(
+    title(if (info$is_quasi) "QAIC" else "AIC"),
+    if (!info$is_quasi) "; aic_full and bic_full are on the scale of AIC() and BIC()."
+  )
+  cat("\n")
+  print_table(
+    x[
+      !vapply(x, function(column) all(is.na(column)), NA) | names(x) == "cp" & is.null(info$family)
+    ],
+    digits
+  )
+  if (is_least_squares(info$family) && is.null(info$sigma2)) {
+    say("Cp needs a full model with residual degrees of freedom: pass `full =` or `sigma2 =`.")
+  }
+  if (any(is.infinite(x$press))) {
+    say(unit_leverage_note)
+  }
+  invisible(x)
+}

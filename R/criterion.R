@@ -1,0 +1,65 @@
+# Criteria as users name them, and as the engine is asked for them.
+
+criterion_names <- c("AIC", "BIC", "Cp", "PRESS", "AICc", "EBIC", "adjR2", "QAIC")
+
+# Checks the arguments that shape a criterion. `NULL` is the default for the family.
+read_criterion <- function(criterion, k = NULL, gamma = 1, sigma2 = NULL) {
+  check_number(k, min = 0, null = TRUE)
+  check_number(gamma, min = 0)
+  check_number(sigma2, min = .Machine$double.xmin, null = TRUE)
+  name <- check_choice(criterion, criterion_names)
+  if (!is.null(k) && !name %in% c("AIC", "QAIC", "Cp")) {
+    fail("argument", "{.arg k} sets the penalty of AIC, QAIC or Cp. {name} has its own.")
+  }
+  list(name = name, k = k, gamma = gamma, sigma2 = sigma2)
+}
+
+# What the engine needs to compute a criterion on this design.
+criterion_request <- function(criterion, design) {
+  name <- criterion$name
+  is_quasi <- isFALSE(design$glm$has_likelihood)
+  if (!is.null(design$glm) && name %in% c("Cp", "PRESS", "adjR2")) {
+    fail(
+      "argument",
+      c(
+        "{name} is defined for least squares only.",
+        i = "For a GLM, use {.val AIC} or {.val BIC}. {.val QAIC} is the counterpart of Cp."
+      )
+    )
+  }
+  if (!is.null(criterion$sigma2) && !is_quasi && !name %in% c("Cp", "QAIC")) {
+    fail("argument", "{.arg sigma2} scales Cp and QAIC. {name} does not use it.")
+  }
+  list(
+    name = if (is_quasi && name == "AIC") "QAIC" else name,
+    penalty = if (name == "BIC") log(length(design$response)) else criterion$k %||% 2,
+    gamma = criterion$gamma,
+    scale = criterion$sigma2
+  )
+}
+
+# The criterion's name and formula, so that no reader has to guess its scale.
+criterion_title <- function(request, family, scale) {
+  misfit <- if (!is.null(scale)) {
+    paste0(if (is.null(family)) "RSS/" else "deviance/", format(scale, digits = 4))
+  } else if (is.null(family)) {
+    "n log(RSS/n)"
+  } else {
+    "-2 log L"
+  }
+  penalty <- paste0(format(request$penalty, digits = 4), "k")
+  formula <- switch(
+    request$name,
+    BIC = paste(misfit, "+ k log n"),
+    AICc = paste(misfit, "+ 2k + 2K(K + 1)/(n - K - 1)"),
+    EBIC = paste(misfit, "+ k log n +", 2 * request$gamma, "log C(candidates, terms)"),
+    Cp = paste(misfit, "+", penalty, "- n"),
+    PRESS = "sum of squared leave-one-out errors",
+    adjR2 = "1 - (RSS/(n - k))/(TSS/(n - 1))",
+    paste(misfit, "+", penalty)
+  )
+  paste(request$name, "=", formula)
+}
+
+# The name of the column that holds RSS or deviance.
+deviance_name <- function(family) if (is.null(family)) "rss" else "deviance"

@@ -1,0 +1,142 @@
+# Copies out of the user's data and environment just what a formula needs, so that a result stands
+# alone: `data` has the variables with a value for each row, and `scope` constants and functions.
+
+as_source <- function(data) {
+  if (is.matrix(data) && !is.null(colnames(data))) {
+    return(as.data.frame(data))
+  }
+  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
+    fail("argument", "{.arg data} must be a data frame, or a matrix with column names.")
+  }
+  data
+}
+
+column_names <- function(data) {
+  if (is.list(data)) names(data)[!is.na(names(data)) & nzchar(names(data))]
+}
+
+capture_variables <- function(spec, data, env) {
+  expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+  is_symbol <- vapply(expressions, is.name, NA)
+  calls <- as.call(c(quote(list), expressions[!is_symbol]))
+  symbols <- symbol_names(expressions[is_symbol])
+  values <- find_values(unique(c(symbols, all.vars(calls))), data, env)
+
+  is_absent <- vapply(values[symbols], is.null, NA)
+  if (any(is_absent)) {
+    name <- symbols[is_absent][[1]]
+    hint <- if (length(column_names(data)) > 0) {
+      c(i = "Did you mean {quoted(nearest(name, column_names(data)))}?")
+    }
+    fail(
+      "unknown_variable",
+      c("The variable {quoted(name)} is not in {.arg data} or the formula's environment.", hint),
+      variable = name
+    )
+  }
+  if (!all(is_symbol)) {
+    values <- prune_extracted(values[!vapply(values, is.null, NA)], calls)
+  }
+  first <- spec$response %||% expressions[[1]]
+  spec$count <- NROW(evaluate(first, values, env))
+  is_row <- lengths(values) == spec$count | names(values) %in% symbols
+  is_row[!is_row] <- vapply(values[!is_row], NROW, 1) == spec$count
+  spec$data <- values[is_row]
+  if (!all(is_symbol)) {
+    scope <- c(values[!is_row], find_functions(setdiff(all.names(calls), names(values)), env))
+    spec$scope <- lapply(scope, detach_function)
+  }
+  if (is.data.frame(data) && nrow(data) == spec$count && .row_names_info(data) > 0) {
+    spec$row_names <- attr(data, "row.names")
+  }
+  spec
+}
+
+find_values <- function(names, data, env) {
+  if (is.environment(data)) {
+    env <- data
+    data <- NULL
+  }
+  repeated <- if (anyDuplicated(names(data))) intersect(names, names(data)[duplicated(names(data))])
+  if (length(repeated) > 0) {
+    fail("data", "{.arg data} has more than one column named {quoted(repeated)}.")
+  }
+  place <- match(names, names(data))
+  values <- vector("list", length(names))
+  values[!is.na(place)] <- .subset(data, place[!is.na(place)])
+  values[is.na(place)] <- lapply(names[is.na(place)], get0, envir = env)
+  `names<-`(values, names)
+}
+
+# Base R's functions are the same in every session, so only the others are kept.
+find_functions <- function(names, env) {
+  found <- lapply(`names<-`(names, names), get0, envir = env, mode = "function")
+  is_base <- function(name) identical(found[[name]], get0(name, baseenv()))
+  found[!vapply(found, is.null, NA) & !vapply(names, is_base, NA)]
+}
+
+# A user's function would drag its whole environment into a saved result, or lose the globals that
+# it uses. It gets an environment of its own that holds just those.
+detach_function <- function(value, depth = 0) {
+  if (typeof(value) != "closure" || isNamespace(environment(value)) || depth > 5) {
+    return(value)
+  }
+  used <- setdiff(
+    unique(unlist(lapply(c(body(value), formals(value)), all.names))),
+    names(formals(value))
+  )
+  needed <- lapply(`names<-`(used, used), get0, envir = environment(value))
+  is_own <- vapply(used, function(name) !identical(needed[[name]], get0(name, baseenv())), NA)
+  own <- lapply(needed[is_own], detach_function, depth + 1)
+  `environment<-`(utils::removeSource(value), list2env(own, parent = globalenv()))
+}
+
+# A formula such as `d$y ~ d$x` needs only those columns of `d`.
+prune_extracted <- function(values, calls) {
+  uses <- function(expr, name) {
+    if (rlang::is_call(expr, c("$", "[["), n = 2) && identical(expr[[2]], as.name(name))) {
+      is_literal <- rlang::is_call(expr, "$") || is.character(expr[[3]])
+      return(if (is_literal) as.character(expr[[3]]) else NA)
+    }
+    if (is.call(expr)) {
+      unlist(lapply(as.list(expr), uses, name))
+    } else if (identical(expr, as.name(name))) {
+      NA
+    }
+  }
+  for (name in names(values)[vapply(values, is.list, NA)]) {
+    used <- unique(uses(calls, name))
+    if (all(used %in% names(values[[name]]))) {
+      values[[name]] <- if (is.data.frame(values[[name]])) {
+        new_table(.subset(values[[name]], used))
+      } else {
+        values[[name]][used]
+      }
+    }
+  }
+  values
+}
+
+symbol_names <- function(symbols) all.names(as.expression(symbols))
+
+evaluate <- function(expr, data, env) {
+  with_context(eval(expr, data, env), "formula", "{quoted(deparse1(expr))} cannot be evaluated.")
+}
+
+# The environment of a result's formulas.
+spec_environment <- function(spec, data = spec$data) {
+  list2env(c(data, spec$scope), parent = globalenv())
+}
+
+# Each expression's value on every row. One whose raw variables are gone was stored under its label.
+evaluate_all <- function(spec, expressions) {
+  is_symbol <- vapply(expressions, is.name, NA, USE.NAMES = FALSE)
+  values <- vector("list", length(expressions))
+  values[is_symbol] <- spec$data[symbol_names(expressions[is_symbol])]
+  if (!all(is_symbol)) {
+    env <- spec_environment(spec)
+    value <- function(expr) spec$frozen[[deparse1(expr)]]$value %||% evaluate(expr, NULL, env)
+    values[!is_symbol] <- lapply(expressions[!is_symbol], value)
+  }
+  values
+}

@@ -1,0 +1,141 @@
+# A spec from a fitted model. The model frame is the truth. Raw variables, which later terms and
+# resampling need, are looked for where the fit found them, and used only if they still match it.
+
+check_fit_class <- function(fit) {
+  if (!class(fit)[[1]] %in% c("lm", "aov", "glm", "negbin") || inherits(fit, "mlm")) {
+    fail(
+      "unsupported",
+      c(
+        "varselr cannot fit a model of class {.cls {class(fit)[[1]]}}.",
+        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Use {.fn stats::step} for others."
+      )
+    )
+  }
+}
+
+# `parsed` may have terms beyond the fit's.
+spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
+  check_fit_class(fit)
+  frame <- fit_frame(fit)
+  spec <- parsed
+  spec$offsets <- c(spec$offsets, offset_argument(fit, frame))
+  expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+  is_symbol <- vapply(expressions, is.name, NA)
+  names <- if (all(is_symbol)) symbol_names(expressions) else frame_names(expressions)
+  stored <- as.list(frame)
+  if (!is.null(frame[["(offset)"]])) {
+    stored[[names[[length(names)]]]] <- frame[["(offset)"]]
+  }
+  is_stored <- names %in% names(stored)
+
+  raw <- if (!all(is_symbol & is_stored)) {
+    recover_raw(spec, fit, data, expressions[is_stored], stored[names[is_stored]])
+  }
+  if (is.null(raw) && !all(is_stored)) {
+    fail(
+      "stale_data",
+      c(
+        "{quoted(names[!is_stored])} cannot be added: the model's data cannot be found, or no longer match the fit.",
+        i = "Refit the model on the data as they are now."
+      )
+    )
+  }
+  spec <- raw %||% freeze_frame(spec, fit, stored[names], is_symbol)
+  if (is.null(raw) && .row_names_info(frame) > 0) {
+    spec$row_names <- attr(frame, "row.names")
+  }
+  if (!is.null(frame[["(weights)"]])) {
+    spec$weights <- replace(numeric(spec$count), used_rows(spec), frame[["(weights)"]])
+  }
+  spec$name_of_weights <- if (is.name(fit$call$weights)) as.character(fit$call$weights)
+  spec$name_of_data <- if (is.name(fit$call$data)) as.character(fit$call$data)
+  spec$na_action <- "na.omit"
+  spec$contrasts <- Filter(function(x) !isTRUE(x[1] %in% getOption("contrasts")), fit$contrasts)
+  spec$family <- family_of_fit(fit)
+  spec$tol <- if (is.null(spec$family)) fit$qr$tol
+  spec
+}
+
+fit_frame <- function(fit) {
+  if (!is.null(fit$model)) {
+    return(fit$model)
+  }
+  frame <- with_context(
+    stats::model.frame(fit),
+    "stale_data",
+    "The model's data cannot be found. Refit it with {.code model = TRUE}."
+  )
+  if (nrow(frame) != length(fit$residuals) || !frame_matches(fit, frame)) {
+    fail("stale_data", "The model's data no longer match the fit. Refit it.")
+  }
+  frame
+}
+
+frame_matches <- function(fit, frame) {
+  columns <- stats::model.matrix(fit$terms, frame, fit$contrasts)
+  if (ncol(columns) != length(fit$coefficients)) {
+    return(FALSE)
+  }
+  linear <- columns %*% replace(fit$coefficients, is.na(fit$coefficients), 0) + (fit$offset %||% 0)
+  response <- stats::model.response(frame)
+  is_same(linear, fit$linear.predictors %||% fit$fitted.values, 1e-6) &&
+    (inherits(fit, "glm") || is_same(response, fit$fitted.values + fit$residuals, 1e-6))
+}
+
+offset_argument <- function(fit, frame) {
+  if (!is.null(frame[["(offset)"]])) {
+    call("offset", if (is.language(fit$call$offset)) fit$call$offset else quote(prior_offset))
+  }
+}
+
+# The spec with raw variables, or `NULL` if they do not give the `stored` values of `expressions`.
+recover_raw <- function(spec, fit, data, expressions, stored) {
+  env <- environment(fit$terms)
+  recover <- function(data) {
+    data <- as_source(data)
+    spec <- capture_variables(spec, data, env)
+    rows <- subset_rows(eval(fit$call$subset, data, env), spec)
+    spec$rows <- if (is.null(fit$na.action)) {
+      rows
+    } else {
+      (rows %||% seq_len(spec$count))[-fit$na.action]
+    }
+    now <- lapply(evaluate_all(spec, expressions), take_rows, spec$rows)
+    if (all(mapply(is_same, now, stored))) spec
+  }
+  attempt <- function(data) {
+    tryCatch(
+      suppressWarnings(recover(data)),
+      varselr_error_unknown_variable = function(error) {
+        if (is.data.frame(data) && !error$variable %in% all.vars(fit$terms)) stop(error)
+      },
+      error = function(error) NULL
+    )
+  }
+  attempt(
+    data %||% fit[["data"]] %||% tryCatch(eval(fit$call$data, env), error = function(error) NULL)
+  )
+}
+
+is_same <- function(now, stored, tolerance = 1e-12) {
+  plain <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
+  isTRUE(all.equal(plain(now), plain(stored), tolerance = tolerance))
+}
+
+# Without raw variables, a term such as `log(p)` keeps its values, and how to predict from new rows.
+freeze_frame <- function(spec, fit, stored, is_symbol) {
+  spec$count <- length(fit$residuals)
+  spec$data <- stored[is_symbol]
+  if (!all(is_symbol)) {
+    predvars <- as.list(attr(fit$terms, "predvars"))[-1]
+    names(predvars) <- frame_names(as.list(attr(fit$terms, "variables"))[-1])
+    freeze <- function(value, name) list(value = value, predvar = predvars[[name]])
+    spec$frozen <- Map(freeze, stored[!is_symbol], names(stored)[!is_symbol])
+    used <- all.names(attr(fit$terms, "predvars"))
+    spec$scope <- lapply(
+      find_functions(setdiff(used, all.vars(fit$terms)), environment(fit$terms)),
+      detach_function
+    )
+  }
+  spec
+}

@@ -1,0 +1,121 @@
+# A formula as plain data: `variables` (expressions, named by their labels), `terms` (indices of
+# variables, named by the terms' labels), `response`, `offsets` and `intercept`.
+
+parse_formula <- function(formula, columns = NULL) {
+  mentioned <- all.vars(formula)
+  if (!"." %in% mentioned) {
+    return(parse_terms(formula_terms(formula, NULL)))
+  }
+  if (is.null(columns)) {
+    fail("formula", "A formula with `.` needs a data frame as {.arg data}.")
+  }
+  if (!adds_dot(formula[[length(formula)]])) {
+    return(parse_terms(formula_terms(formula, columns)))
+  }
+  # `terms()` is slow on thousands of columns, so each run of columns that the formula does not
+  # name is shown to it as one, and put back afterwards.
+  is_named <- columns %in% mentioned
+  run <- cumsum(is_named | c(TRUE, is_named[-length(columns)]))
+  parsed <- parse_terms(formula_terms(formula, columns[!duplicated(run)]))
+  stand_ins <- as_labels(columns[!duplicated(run)])
+  place <- match(names(parsed$variables), stand_ins)
+  place[place %in% run[is_named]] <- NA
+
+  restore_runs(parsed, place, columns, run)
+}
+
+# Whether any `.` is only added or subtracted, so that it makes no interactions.
+adds_dot <- function(expr) {
+  if (rlang::is_call(expr, c("+", "-", "("))) {
+    all(vapply(as.list(expr)[-1], adds_dot, NA))
+  } else {
+    is.name(expr) || !"." %in% all.vars(expr)
+  }
+}
+
+restore_runs <- function(parsed, place, columns, run) {
+  variables <- lapply(seq_along(place), function(i) {
+    if (is.na(place[[i]])) {
+      return(parsed$variables[i])
+    }
+    members <- columns[run == place[[i]]]
+    `names<-`(lapply(members, as.name), as_labels(members))
+  })
+  first <- cumsum(lengths(variables)) - lengths(variables)
+  terms <- lapply(seq_along(parsed$terms), function(i) {
+    term <- parsed$terms[[i]]
+    if (is.na(place[[term[[1]]]])) {
+      return(`names<-`(list(first[term] + 1L), names(parsed$terms)[[i]]))
+    }
+    `names<-`(as.list(first[[term]] + seq_along(variables[[term]])), names(variables[[term]]))
+  })
+  parsed$variables <- do.call(c, variables) %||% list()
+  parsed$terms <- do.call(c, terms) %||% list()
+  parsed
+}
+
+formula_terms <- function(formula, columns) {
+  frame <- if (!is.null(columns)) {
+    new_table(`names<-`(rep(list(logical()), length(columns)), columns))
+  }
+  with_context(stats::terms(formula, data = frame), "formula", "The formula cannot be read.")
+}
+
+parse_terms <- function(terms) {
+  expressions <- as.list(attr(terms, "variables"))[-1]
+  factors <- attr(terms, "factors")
+  labels <- attr(terms, "term.labels")
+  names(expressions) <- rownames(factors)
+  members <- lapply(seq_along(labels), function(j) which(factors[, j] > 0, useNames = FALSE))
+  has_response <- attr(terms, "response") == 1
+  parsed <- list(
+    response = if (has_response) expressions[[1]],
+    variables = expressions,
+    terms = `names<-`(lapply(members, unname), labels),
+    offsets = unname(expressions[attr(terms, "offset")]),
+    intercept = attr(terms, "intercept") == 1
+  )
+  is_response <- has_response & lengths(members) == 1 & labels == names(expressions)[1]
+  if (any(is_response)) {
+    tell("set_aside", "{quoted(labels[is_response])} is the response, so it is not a candidate.")
+  }
+  keep_terms(parsed, !is_response)
+}
+
+# Keeps some terms, and the variables that they use.
+keep_terms <- function(spec, keep) {
+  spec$terms <- spec$terms[keep]
+  used <- logical(length(spec$variables))
+  used[unlist(spec$terms, use.names = FALSE)] <- TRUE
+  if (!all(used)) {
+    place <- cumsum(used)
+    spec$variables <- spec$variables[used]
+    spec$terms <- lapply(spec$terms, function(term) place[term])
+  }
+  spec
+}
+
+# Names as `terms()` writes them.
+as_labels <- function(names) {
+  is_odd <- make.names(names) != names
+  names[is_odd] <- vapply(names[is_odd], function(name) deparse(as.name(name), backtick = TRUE), "")
+  names
+}
+
+term_labels <- function(spec) names(spec$terms) %||% character()
+
+model_label <- function(labels) if (length(labels) == 0) "1" else paste(labels, collapse = " + ")
+
+# The formula of the model with these terms. It is built from expressions, never parsed from text.
+model_formula <- function(spec, terms, env) {
+  join <- function(operator, parts) Reduce(function(a, b) call(operator, a, b), parts)
+  parts <- c(
+    lapply(spec$terms[terms], function(term) join(":", spec$variables[term])),
+    spec$offsets
+  )
+  right <- join("+", parts) %||% 1
+  if (!spec$intercept) {
+    right <- call("-", right, 1)
+  }
+  structure(as.call(c(as.name("~"), spec$response, right)), class = "formula", .Environment = env)
+}

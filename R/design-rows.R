@@ -1,0 +1,205 @@
+# Checks the variables, and fixes the rows and the candidates once for all that follows.
+
+used_rows <- function(spec) spec$rows %||% seq_len(spec$count)
+
+row_count <- function(spec) if (is.null(spec$rows)) spec$count else length(spec$rows)
+
+take_rows <- function(x, rows) {
+  if (is.null(rows)) {
+    x
+  } else if (length(dim(x)) == 2) {
+    x[rows, , drop = FALSE]
+  } else {
+    x[rows]
+  }
+}
+
+# The spec's values on every row: `columns` (numbers, or factors), `response` and `offsets`.
+read_values <- function(spec) {
+  if (spec$count == 0) {
+    fail("data", "{.arg data} has no rows.")
+  }
+  columns <- `names<-`(evaluate_all(spec, spec$variables), names(spec$variables))
+  is_plain <- vapply(columns, is.numeric, NA) &
+    !vapply(columns, is.object, NA) &
+    lengths(columns) == spec$count
+  is_text <- !is_plain
+  is_text[!is_plain] <- vapply(columns[!is_plain], is.character, NA)
+  columns[!is_plain] <- Map(as_column, columns[!is_plain], names(columns)[!is_plain], spec$count)
+  is_factor <- !is_plain
+  is_factor[!is_plain] <- vapply(columns[!is_plain], is.factor, NA)
+
+  others <- c(spec$response, spec$offsets)
+  others <- Map(
+    as_column,
+    `names<-`(evaluate_all(spec, others), frame_names(others)),
+    frame_names(others),
+    spec$count
+  )
+  has_response <- !is.null(spec$response)
+  offsets <- others[seq_along(spec$offsets) + has_response]
+  for (name in names(Filter(function(x) is.factor(x) || NCOL(x) > 1, offsets))) {
+    fail("data", "The offset {quoted(name)} must be a numeric vector.")
+  }
+  list(
+    columns = columns,
+    is_factor = is_factor,
+    is_text = is_text,
+    response = others[seq_len(has_response)],
+    offsets = offsets
+  )
+}
+
+as_column <- function(x, name, count) {
+  is_usable <- typeof(x) %in%
+    c("double", "integer") ||
+    (typeof(x) %in% c("logical", "character") && NCOL(x) == 1)
+  if (!is_usable || inherits(x, "integer64") || length(dim(x)) > 2) {
+    fail(
+      "data",
+      c(
+        "{quoted(name)} has the class {.cls {class(x)[[1]]}}, which cannot enter a model.",
+        i = "Convert it with {.fn as.numeric} or {.fn factor}, or leave it out."
+      ),
+      variable = name
+    )
+  }
+  if (NROW(x) != count) {
+    fail(
+      "data",
+      "{quoted(name)} has {NROW(x)} value{?s}, but the model has {count} row{?s}.",
+      variable = name
+    )
+  }
+  if (is.logical(x)) {
+    return(structure(as.integer(x) + 1L, levels = c("FALSE", "TRUE"), class = "factor"))
+  }
+  if (is.character(x)) factor(as.vector(x)) else x
+}
+
+# Drops incomplete and weightless rows, refuses infinite values, and notes each column's range.
+fix_rows <- function(spec, values) {
+  all <- c(
+    values$columns,
+    values$response,
+    values$offsets,
+    if (!is.null(spec$weights)) list(weights = spec$weights)
+  )
+  scan <- scan_columns(all, spec$rows, spec$count)
+  rows <- spec$rows
+  if (any(scan$missing)) {
+    spec <- drop_incomplete(spec, all[scan$missing])
+  }
+  if (any(take_rows(spec$weights, spec$rows) < 0)) {
+    fail("argument", "{.arg weights} must not be negative.")
+  }
+  is_weightless <- take_rows(case_weights(spec, values$response), spec$rows) == 0
+  if (any(is_weightless)) {
+    spec$rows <- used_rows(spec)[!is_weightless]
+  }
+  if (row_count(spec) == 0) {
+    fail("data", "No rows are left after {.arg subset} and zero {.arg weights}.")
+  }
+  if (!identical(rows, spec$rows)) {
+    scan <- scan_columns(all, spec$rows, spec$count)
+  }
+  is_infinite <- !is.finite(scan$min) | !is.finite(scan$max)
+  if (any(is_infinite)) {
+    fail(
+      "data",
+      "{quoted(names(all)[is_infinite])} {?has/have} infinite values.",
+      variable = names(all)[is_infinite]
+    )
+  }
+  list(spec = spec, is_constant = (scan$min == scan$max)[seq_along(values$columns)])
+}
+
+# A binomial row with no trials has no weight either.
+case_weights <- function(spec, response) {
+  has_counts <- length(response) == 1 && NCOL(response[[1]]) == 2 && !is.null(spec$family)
+  if (has_counts) rowSums(abs(response[[1]])) * (spec$weights %||% 1) else spec$weights
+}
+
+drop_incomplete <- function(spec, suspects) {
+  rows <- used_rows(spec)
+  gaps <- lapply(suspects, function(x) {
+    which(!stats::complete.cases(unclass(take_rows(x, spec$rows))))
+  })
+  lost <- sort(unique(unlist(gaps, use.names = FALSE)))
+  if (length(lost) == 0) {
+    return(spec)
+  }
+  culprits <- names(sort(lengths(gaps)[lengths(gaps) > 0], decreasing = TRUE))
+  if (spec$na_action %in% c("na.fail", "na.pass")) {
+    fail(
+      "missing",
+      "{quoted(culprits)} {?has/have} missing values, and {.arg na.action} does not drop them."
+    )
+  }
+  if (length(lost) == length(rows)) {
+    fail(
+      "missing",
+      "No rows are left: each has a missing value in {.or {quoted(culprits)}}.",
+      variable = culprits
+    )
+  }
+  tell(
+    "missing",
+    "Dropped {length(lost)} of {length(rows)} rows from every model, for missing values in {quoted(culprits)}."
+  )
+  spec$incomplete <- c(spec$incomplete, rows[lost])
+  spec$rows <- rows[-lost]
+  spec
+}
+
+# A factor with one level cannot be coded. A constant number can, but adds nothing to an intercept.
+set_aside_constants <- function(spec, values, is_constant, keeps_numbers) {
+  is_idle <- is_constant & (values$is_factor | (spec$intercept && !keeps_numbers))
+  if (!any(is_idle)) {
+    return(spec)
+  }
+  is_out <- function(term) any(is_idle[term] & (values$is_factor[term] | length(term) == 1))
+  idle <- which(vapply(spec$terms, is_out, NA))
+  if (length(idle) > 0) {
+    tell(
+      "set_aside",
+      "Set aside {quoted(term_labels(spec)[idle])}: {?it has/each has} one value in the rows used."
+    )
+  }
+  remove_terms(spec, idle, "constant")
+}
+
+# An identifier, or numbers read as text, would become a huge and meaningless factor.
+check_factors <- function(spec, values) {
+  for (name in intersect(names(values$columns)[values$is_factor], names(spec$variables))) {
+    column <- values$columns[[name]]
+    is_text <- values$is_text[[match(name, names(values$columns))]]
+    levels <- levels(column)[tabulate(take_rows(unclass(column), spec$rows), nlevels(column)) > 0]
+    is_numbers <- is_text &&
+      mean(!is.na(suppressWarnings(as.numeric(gsub(",", "", levels, useBytes = TRUE))))) > 0.5
+    if (length(levels) >= 10 && length(levels) > 0.9 * row_count(spec)) {
+      hint <- if (is_numbers) {
+        "It holds numbers as text: convert it with {.fn as.numeric}."
+      } else {
+        "If it is an identifier, leave it out or name it in {.arg exclude}."
+      }
+      fail(
+        "data",
+        c(
+          "{quoted(name)} has {length(levels)} levels in {row_count(spec)} rows, so it would fit any response.",
+          i = hint
+        ),
+        variable = name
+      )
+    }
+    if (is_numbers) {
+      tell(
+        "text_numbers",
+        c(
+          "{quoted(name)} holds numbers as text, and is used as a factor with {length(levels)} levels.",
+          i = "Convert it with {.fn as.numeric} or {.fn factor} to say which you mean."
+        )
+      )
+    }
+  }
+}

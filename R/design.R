@@ -1,0 +1,156 @@
+# From a spec to the *design* that the engine reads. Numeric columns are passed as they are.
+
+# Returns the `design`, and the `spec` with its rows and candidates settled. `as_given` keeps
+# every term that `lm()` could fit, for callers that score a model and do not choose one.
+prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
+  if (is.null(spec$response) && (needs_response || !is.null(spec$family))) {
+    fail("formula", "The formula needs a response, as in {.code y ~ x}.")
+  }
+  values <- read_values(spec)
+  fixed <- fix_rows(spec, values)
+  spec <- set_aside_constants(fixed$spec, values, fixed$is_constant, keeps_numbers = as_given)
+  if (!as_given) {
+    check_factors(spec, values)
+  }
+  kept <- if (length(spec$variables) < length(values$columns)) {
+    match(names(spec$variables), names(values$columns))
+  } else {
+    seq_along(values$columns)
+  }
+  design <- c(
+    encode_columns(spec, values$columns[kept], values$is_factor[kept]),
+    encode_response(spec, values),
+    list(
+      labels = term_labels(spec),
+      members = as.integer(unlist(spec$terms, use.names = FALSE)),
+      orders = lengths(spec$terms, use.names = FALSE),
+      intercept = spec$intercept,
+      count = spec$count,
+      rows = spec$rows,
+      tol = spec$tol %||% if (is.null(spec$family)) 1e-7 else 1e-11
+    )
+  )
+  check_width(design)
+  list(spec = prune_data(spec), design = design)
+}
+
+encode_columns <- function(spec, columns, is_factor) {
+  levels <- integer(length(columns))
+  contrasts <- vector("list", length(columns))
+  for (i in which(is_factor)) {
+    column <- drop_unused_levels(columns[[i]], spec$rows)
+    columns[[i]] <- column
+    levels[[i]] <- nlevels(column)
+    contrasts[i] <- list(contrast_matrix(column, deparse1(spec$variables[[i]]), spec$contrasts))
+  }
+  list(columns = columns, levels = levels, contrasts = contrasts)
+}
+
+# Like `lm()`, this loses a factor's own contrasts along with its unused levels.
+drop_unused_levels <- function(column, rows) {
+  is_used <- tabulate(take_rows(unclass(column), rows), nlevels(column)) > 0
+  if (all(is_used)) {
+    return(column)
+  }
+  class <- c(if (is.ordered(column)) "ordered", "factor")
+  structure(
+    pmax(cumsum(is_used), 1L)[unclass(column)],
+    levels = levels(column)[is_used],
+    class = class
+  )
+}
+
+# `NULL` for treatment contrasts, which the engine builds without a square matrix.
+contrast_matrix <- function(column, name, given) {
+  chosen <- given[[name]] %||%
+    attr(column, "contrasts") %||%
+    getOption("contrasts")[[1 + is.ordered(column)]]
+  if (identical(chosen, "contr.treatment")) {
+    return(NULL)
+  }
+  build <- function() {
+    if (is.character(chosen)) {
+      chosen <- get(chosen, asNamespace("stats"), mode = "function")
+    }
+    matrix <- as.matrix(if (is.function(chosen)) chosen(nlevels(column)) else chosen)
+    stopifnot(nrow(matrix) == nlevels(column), ncol(matrix) > 0, is.finite(matrix))
+    as.double(matrix)
+  }
+  with_context(build(), "data", "The contrasts of {quoted(name)} cannot be built.")
+}
+
+encode_response <- function(spec, values) {
+  rows <- spec$rows
+  offsets <- lapply(values$offsets, function(x) as.double(take_rows(unclass(x), rows)))
+  encoded <- list(
+    weights = take_rows(spec$weights, rows),
+    offset = Reduce(`+`, offsets),
+    full_likelihood = !is.null(spec$family)
+  )
+  if (is.null(spec$response)) {
+    return(c(encoded, list(response = numeric())))
+  }
+  response <- take_rows(values$response[[1]], rows)
+  if (identical(levels(response), c("FALSE", "TRUE"))) {
+    response <- unclass(response) - 1
+  }
+  check_response(response, names(values$response), spec$family)
+  if (is_least_squares(spec$family)) {
+    return(c(encoded, list(response = as.double(unclass(response)))))
+  }
+  utils::modifyList(
+    encoded,
+    encode_glm(spec$family, response, names(values$response), encoded$weights)
+  )
+}
+
+check_response <- function(response, name, family) {
+  is_binomial <- identical(family$distribution, "binomial")
+  if (is.factor(response) && !is_binomial) {
+    fail(
+      "data",
+      c(
+        "The response {quoted(name)} is not numeric.",
+        i = "For two outcomes, use {.code family = binomial()}."
+      ),
+      variable = name
+    )
+  }
+  if (NCOL(response) > 1 + is_binomial) {
+    fail(
+      "unsupported",
+      "The response {quoted(name)} has {NCOL(response)} columns. Model one response at a time.",
+      variable = name
+    )
+  }
+}
+
+# The engine would refuse a huge design too, but cannot say which term is to blame.
+check_width <- function(design) {
+  if (!any(design$levels > 0)) {
+    return(invisible())
+  }
+  term <- rep(seq_along(design$orders), design$orders)
+  widths <- exp(rowsum(log(pmax(design$levels - 1, 1))[design$members], term))
+  bytes <- 48 * sum(widths) * min(sum(widths), design$count)
+  if (bytes > memory_limit() && max(widths) > 100) {
+    fail(
+      "too_large",
+      c(
+        "The candidates have {round(sum(widths))} columns, {round(max(widths))} of them from {quoted(design$labels[which.max(widths)])}.",
+        x = "That needs {format_bytes(bytes)} of memory, over the limit of {format_bytes(memory_limit())}.",
+        i = "Merge rare levels, exclude the term, or raise {.code options(varselr.max_memory =)}."
+      )
+    )
+  }
+}
+
+# Forgets the variables of terms that are no longer candidates.
+prune_data <- function(spec, force = length(spec$removed) > 0) {
+  if (force) {
+    expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+    spec$data <- spec$data[names(spec$data) %in% all.names(as.expression(expressions))]
+    spec$frozen <- spec$frozen[names(spec$frozen) %in% frame_names(Filter(is.call, expressions))]
+  }
+  spec
+}

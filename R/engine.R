@@ -1,0 +1,135 @@
+# The only file that calls Rust.
+
+scan_columns <- function(columns, rows, count) run_engine(engine_scan, columns, rows, count)
+
+search_path <- function(design, search) {
+  run_engine(engine_path, design, search, labels = design$labels)
+}
+
+assess_model <- function(design, criteria) {
+  run_engine(engine_assess, design, criteria, labels = design$labels)
+}
+
+inflate_variances <- function(design) run_engine(engine_vif, design, labels = design$labels)
+
+run_engine <- function(routine, ..., labels = NULL) {
+  threads <- getOption("varselr.threads")
+  check_number(
+    threads,
+    min = 1,
+    max = 1024,
+    whole = TRUE,
+    null = TRUE,
+    arg = "options(varselr.threads)"
+  )
+  host <- list(
+    threads = threads,
+    most_threads = most_threads(),
+    memory_limit = memory_limit(),
+    tick = progress_ticker(environment())
+  )
+  result <- routine(..., host)
+  if (!is.null(result[["error"]])) {
+    raise_engine_error(result, labels)
+  }
+  result
+}
+
+most_threads <- function() {
+  is_limited <- !Sys.getenv("_R_CHECK_LIMIT_CORES_") %in% c("", "false", "FALSE")
+  max(1, min(if (is_limited) 2 else 8, strtoi(Sys.getenv("OMP_THREAD_LIMIT")), na.rm = TRUE))
+}
+
+memory_limit <- function() {
+  limit <- getOption("varselr.max_memory", 4e9)
+  check_number(limit, min = 0, infinite = TRUE, arg = "options(varselr.max_memory)")
+  limit
+}
+
+# The engine calls the ticker ten times a second. A quick job never pays for a bar.
+progress_ticker <- function(frame) {
+  bar <- NULL
+  function(done, total) {
+    if (is.null(bar)) {
+      bar <<- cli::cli_progress_bar("Searching", total = NA, auto_terminate = FALSE, .envir = frame)
+    }
+    cli::cli_progress_update(set = done, total = if (total > 0) total, id = bar, .envir = frame)
+  }
+}
+
+raise_engine_error <- function(result, labels) {
+  terms <- labels[result$terms]
+  message <- switch(
+    result$error,
+    cancelled = {
+      rlang::interrupt()
+      "The call was interrupted."
+    },
+    too_large = c(
+      "This needs {format_bytes(result$bytes)} of memory, over the limit of {format_bytes(result$limit)}.",
+      i = "Use fewer columns or models, or raise {.code options(varselr.max_memory =)}."
+    ),
+    term_overflow = "The values of {quoted(terms)} overflow. Rescale its variables.",
+    response_range = "The squares of the weighted response are too large or small to hold. Rescale the response or {.arg weights}.",
+    saturated = c(
+      "The starting model has {result$rank} coefficient{?s} for {result$rows} row{?s}, so it fits any response exactly and cannot be scored.",
+      i = "Start from fewer terms: use {.fn vs_forward} or {.fn vs_stepwise}, or set {.arg from}."
+    ),
+    no_variance = c(
+      "This criterion needs the residual variance of the model with every candidate, which leaves none.",
+      i = "Give {.arg sigma2}, or use fewer candidates or another criterion."
+    ),
+    invalid_start = c(
+      "No valid coefficients were found for the model {quoted(model_label(terms))}.",
+      i = "Its link lets means leave the family's range. Use one that does not, such as the log or logit link."
+    ),
+    internal = "A bug in varselr stopped this call: {result$detail}"
+  )
+  fail(result$error, message, terms = terms)
+}
+
+format_bytes <- function(bytes) {
+  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+}
+
+# One warning at most, however many fits had trouble.
+report_health <- function(health, labels) {
+  notes <- list(
+    perfect = health$perfect,
+    separating = labels[health$separating],
+    unconverged = if (!is.null(health$unconverged)) model_label(labels[health$unconverged])
+  )
+  if (notes$perfect) {
+    tell(
+      "perfect_fit",
+      "The model fits the response perfectly, so its criteria reflect only rounding."
+    )
+  }
+  if (length(health$nearly_aliased) > 0) {
+    tell(
+      "nearly_aliased",
+      c(
+        "Treated columns of {quoted(unique(labels[health$nearly_aliased]))} as aliased, as other columns explain them almost exactly.",
+        i = "A smaller {.arg tol} keeps them."
+      )
+    )
+  }
+  if (length(notes$separating) > 0) {
+    warn(
+      "separation",
+      c(
+        "Separation: some rows are predicted perfectly by {quoted(notes$separating)}.",
+        i = "Deviances are still valid, but those coefficients are infinite. Merge rare levels, or exclude the terms."
+      )
+    )
+  } else if (!is.null(notes$unconverged)) {
+    warn(
+      "convergence",
+      c(
+        "The fit of {quoted(notes$unconverged)} did not converge, or stopped at a boundary, so comparisons with it may be wrong.",
+        i = "Try another link."
+      )
+    )
+  }
+  notes
+}

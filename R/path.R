@@ -1,0 +1,286 @@
+#' Forward, backward and stepwise selection
+#'
+#' Each search changes one term at a time, taking the move that most improves the criterion, until
+#' none does. `vs_forward()` only adds terms, `vs_backward()` only drops them, and `vs_stepwise()`
+#' does both.
+#'
+#' A term that adds nothing to the rank is dropped at once and never added. Ties go to the current
+#' model, then to drops, then to the earlier term. No search returns to a model that it has left.
+#'
+#' In a GLM most candidates are ruled out by a proven bound on their deviance, without a fit. The
+#' moves are those that fitting them all would give. `trace = TRUE` and [vs_candidates()] fit them
+#' all, and so take longer.
+#'
+#' @inheritParams varselr-models
+#' @inheritSection vs_criteria Criteria
+#' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
+#'   `"EBIC"`, `"adjR2"` or `"QAIC"`.
+#' @param include Terms that are always in the model, with their margins: labels or a one-sided
+#'   formula.
+#' @param exclude Terms that are never considered, nor are their interactions.
+#' @param from The terms to start from. By default, `vs_backward()` starts from all the candidates
+#'   and `vs_forward()` from `include`. `vs_stepwise()` starts from a fitted model's terms if given
+#'   one, and otherwise from `include`.
+#' @param max_terms The most terms in the model: a whole number. A larger start is cut down to it.
+#'   By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
+#'   the `n` rows as residual degrees of freedom. Additions then stop at `n / log(n)` coefficients.
+#' @param target A number. Adding stops once the criterion is this good, and dropping goes on while
+#'   it stays this good.
+#' @param min_improvement A number. A term is added only if it gains more than this, and is
+#'   dropped if losing it costs less.
+#' @param k A number: the penalty for each coefficient in AIC, QAIC or Cp, in place of 2.
+#' @param gamma A number: the weight of EBIC's extra penalty.
+#' @param sigma2 A number: the variance that scales Cp, or the dispersion that scales QAIC. By
+#'   default, that of the model with all the candidates.
+#' @param trace `TRUE` prints each round's candidates, the move, and why the search stopped.
+#' @param rule `"best"` takes the best of all additions and drops, as `step(direction = "both")`
+#'   does. `"alternate"` adds one term, and then drops all that no longer earn their place.
+#' @returns A [selection][vs_terms]: a data frame with a row for each step, from step 0.
+#'   * `step`, `action` (`"start"`, `"add"` or `"drop"`) and `term`.
+#'   * `df`: the coefficients gained or lost. `n_params`: those in the model.
+#'   * `rss`, or `deviance` for a GLM, and `value`, the criterion.
+#' @seealso [vs_candidates()], [plot.vs_path()], and [vs_step()] for a drop-in for [step()].
+#' @examples
+#' vs_forward(mpg ~ ., mtcars)
+#' vs_backward(mpg ~ wt + hp + qsec + drat, mtcars, criterion = "BIC", trace = TRUE)
+#' vs_stepwise(breaks ~ wool * tension, warpbreaks, family = poisson())
+#' @export
+vs_forward <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = "AIC",
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  select_by_steps(environment(), "forward")
+}
+
+#' @rdname vs_forward
+#' @export
+vs_backward <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = "AIC",
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  select_by_steps(environment(), "backward")
+}
+
+#' @rdname vs_forward
+#' @export
+vs_stepwise <- function(
+  formula,
+  data = NULL,
+  ...,
+  rule = c("best", "alternate"),
+  criterion = "AIC",
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  rule <- check_choice(rule, c("best", "alternate"))
+  select_by_steps(environment(), if (rule == "best") "both" else "alternate")
+}
+
+select_by_steps <- function(frame, direction) {
+  check_number(
+    frame$max_terms,
+    min = 0,
+    whole = TRUE,
+    null = TRUE,
+    infinite = TRUE,
+    arg = "max_terms"
+  )
+  check_number(frame$target, null = TRUE, arg = "target")
+  check_number(frame$min_improvement, min = 0, arg = "min_improvement")
+  check_flag(frame$trace, arg = "trace")
+  criterion <- read_criterion(frame$criterion, frame$k, frame$gamma, frame$sigma2)
+  input <- selection_input(frame)
+  labels <- input$design$labels
+  from <- if (!is.null(frame$from)) {
+    match_terms(input$spec, frame$from, "from")
+  } else if (direction == "backward" || (direction != "forward" && inherits(frame$formula, "lm"))) {
+    seq_along(labels)
+  }
+  start <- if (length(from) == length(labels)) {
+    sort(from)
+  } else {
+    as_model(input$spec, union(input$include, from))
+  }
+  check_size(if (direction == "forward") start else input$include, frame$max_terms)
+  arguments <- list(
+    direction = direction,
+    criterion = criterion,
+    start = labels[start],
+    include = labels[input$include],
+    max_terms = frame$max_terms,
+    target = frame$target,
+    min_improvement = frame$min_improvement,
+    tol = input$spec$tol
+  )
+  result <- run_path(input$design, arguments, exhaustive = frame$trace)
+  path <- new_path(result, input, arguments)
+  if (frame$trace) {
+    print_trace(path)
+  }
+  if (result$stop == "max_rank") {
+    tell("max_terms", "{stop_reason(path)}")
+  }
+  path
+}
+
+check_size <- function(required, max_terms) {
+  if (length(required) > (max_terms %||% Inf)) {
+    fail(
+      "argument",
+      "{.arg max_terms} is {max_terms}, but the model must have {length(required)} term{?s}."
+    )
+  }
+}
+
+run_path <- function(design, arguments, exhaustive) {
+  request <- criterion_request(arguments$criterion, design)
+  result <- search_path(
+    design,
+    list(
+      direction = arguments$direction,
+      criterion = request,
+      start = match(arguments$start, design$labels),
+      fixed = match(arguments$include, design$labels),
+      max_terms = arguments$max_terms %||% Inf,
+      max_steps = Inf,
+      caps_rank = is.null(arguments$max_terms),
+      target = arguments$target,
+      min_improvement = arguments$min_improvement,
+      exhaustive = exhaustive
+    )
+  )
+  c(result, list(request = request))
+}
+
+new_path <- function(result, input, arguments) {
+  visits <- result$visits
+  labels <- input$design$labels
+  last <- length(visits$term)
+  columns <- list(
+    step = seq_len(last) - 1L,
+    action = c("start", c("add", "drop")[visits$is_drop[-1] + 1]),
+    term = labels[visits$term],
+    df = c(NA, abs(visits$rank[-1] - visits$rank[-last])),
+    n_params = visits$rank,
+    rss = visits$deviance,
+    value = visits$value
+  )
+  names(columns)[[6]] <- deviance_name(input$spec$family)
+  stage <- list(
+    kind = "path",
+    arguments = arguments,
+    terms = labels[result$terms],
+    request = result$request,
+    scale = result$scale,
+    stop = result$stop,
+    max_rank = result$max_rank,
+    visits = visits,
+    considered = result$considered
+  )
+  health <- c(report_health(result$health, labels), list(theta = result$health$theta))
+  new_selection(
+    columns,
+    "vs_path",
+    input,
+    stage,
+    list(rank = visits$rank[[last]], deviance = visits$deviance[[last]], health = health)
+  )
+}
+
+#' The moves that a search considered
+#'
+#' @param path The result of [vs_forward()], [vs_backward()] or [vs_stepwise()].
+#' @returns A data frame with a row for each move considered, including those of the last round,
+#'   in which none was chosen. `step` is the step that the move would have been, and `chosen` says
+#'   whether it was. The other columns are as in the path.
+#' @examples
+#' vs_candidates(vs_forward(mpg ~ wt + hp + qsec, mtcars))
+#' @export
+vs_candidates <- function(path) {
+  if (!inherits(path, "vs_path")) {
+    fail(
+      "argument",
+      "{.arg path} must be the result of {.fn vs_forward}, {.fn vs_backward} or {.fn vs_stepwise}."
+    )
+  }
+  stage <- last_stage(path)
+  spec <- details(path)$spec
+  if (anyNA(stage$considered$deviance)) {
+    spec$tol <- stage$arguments$tol
+    design <- prepare(narrow_spec(spec, stage$candidates), as_given = TRUE)$design
+    stage$considered <- run_path(design, stage$arguments, exhaustive = TRUE)$considered
+  }
+  candidates_table(stage, spec$family)
+}
+
+candidates_table <- function(stage, family) {
+  considered <- stage$considered
+  taken <- stage$visits$term[considered$step + 1]
+  columns <- list(
+    step = considered$step,
+    action = c("add", "drop")[considered$is_drop + 1],
+    term = stage$candidates[considered$term],
+    df = considered$df,
+    rss = considered$deviance,
+    value = considered$value,
+    chosen = !is.na(taken) & considered$term == taken
+  )
+  names(columns)[[5]] <- deviance_name(family)
+  new_table(columns)
+}

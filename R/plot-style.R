@@ -1,0 +1,52 @@
+# One style for every plot, in the colour-blind-safe palette of Okabe and Ito.
+ink <- c(
+  main = "#0072B2",
+  accent = "#D55E00",
+  warning = "#E69F00",
+  strong = "#000000",
+  faint = "#99999980",
+  rule = "#666666"
+)
+
+# Sets margins, in inches, until the calling function returns.
+local_style <- function(bottom = 0.8, left = 0.9, frame = parent.frame()) {
+  old <- graphics::par(
+    mai = c(bottom, left, 0.6, 0.3),
+    las = 1,
+    bty = "n",
+    mgp = c(2.6, 0.6, 0),
+    tcl = -0.3,
+    font.main = 1,
+    cex.main = 1
+  )
+  do.call(on.exit, list(bquote(graphics::par(.(old))), add = TRUE), envir = frame)
+}
+
+# Cuts the middle out of long labels, as names often differ only at their ends.
+shorten <- function(labels, most = 26) {
+  long <- nchar(labels) > most
+  half <- (most - 2) %/% 2
+  labels[long] <- paste0(
+    substr(labels[long], 1, half),
+    "..",
+    substring(labels[long], nchar(labels[long]) - half + 1)
+  )
+  labels
+}
+
+# The margin that labels need, up to two fifths of the figure along `axis`.
+label_room <- function(labels, size, axis) {
+  min(
+    max(graphics::strwidth(labels, "inches", cex = size), 0) + 0.3,
+    0.4 * graphics::par("fin")[[axis]]
+  )
+}
+
+# Opens an empty plot. The user's `...` overrides `defaults`.
+open_plot <- function(defaults, ...) {
+  do.call(graphics::plot.default, utils::modifyList(c(defaults, type = "n"), list(...)))
+}
+
+finite_range <- function(values) {
+  if (any(is.finite(values))) range(values, finite = TRUE) else c(0, 1)
+}

@@ -1,0 +1,164 @@
+# Ordinary `lm` and `glm` objects for chosen models.
+
+# Fits the model with R's own function. `arguments` are added to the call.
+refit <- function(spec, formula, arguments = list()) {
+  env <- spec_environment(spec)
+  bind <- function(name, value) {
+    if (
+      !is.null(value) && !identical(env[[name]], value) && !isTRUE(all.equal(env[[name]], value))
+    ) {
+      name <- make.unique(c(names(env), name))[[length(env) + 1]]
+      env[[name]] <- value
+    }
+    if (!is.null(value)) as.name(name)
+  }
+  environment(formula) <- env
+  call <- as.call(c(fitter_call(spec), list(formula = formula)))
+  call$weights <- bind(spec$name_of_weights %||% "prior_weights", spec$weights)
+  call$subset <- bind("used_rows", spec$rows)
+  contrasts <- spec$contrasts[names(spec$contrasts) %in% frame_names(spec$variables)]
+  call$contrasts <- if (length(contrasts) > 0) contrasts
+  call[names(arguments)] <- arguments
+
+  working <- call
+  working$data <- structure(
+    spec$data,
+    class = "data.frame",
+    row.names = spec$row_names %||% .set_row_names(spec$count)
+  )
+  working$formula <- thaw(formula, spec)
+  fit <- eval(working, asNamespace("stats"))
+  if (is.data.frame(fit)) {
+    return(fit)
+  }
+  fit$call <- call
+  if (length(spec$frozen) > 0) {
+    attr(fit$terms, "predvars") <- frozen_predvars(fit$terms, spec, "predvar")
+    attr(fit$model, "terms") <- fit$terms
+  }
+  fit
+}
+
+fitter_call <- function(spec) {
+  family <- spec$family
+  if (is.null(family)) {
+    list(if (isTRUE(spec$is_aov)) quote(aov) else quote(lm))
+  } else if (isTRUE(family$estimates_theta)) {
+    list(quote(MASS::glm.nb), init.theta = family$theta, link = as.name(family$link))
+  } else {
+    list(quote(glm), family = family_call(family))
+  }
+}
+
+# Lets `model.frame()` read stored values in place of expressions whose raw variables are gone.
+thaw <- function(formula, spec) {
+  if (length(spec$frozen) == 0) {
+    return(formula)
+  }
+  terms <- stats::terms(formula)
+  attr(terms, "predvars") <- frozen_predvars(terms, spec, "value")
+  terms
+}
+
+frozen_predvars <- function(terms, spec, field) {
+  variables <- as.list(attr(terms, "variables"))[-1]
+  as.call(c(
+    quote(list),
+    lapply(variables, function(expr) spec$frozen[[deparse1(expr)]][[field]] %||% expr)
+  ))
+}
+
+# The fit must have the rank and deviance that the search reported. R tests rank on uncentred
+# columns, so it may need a smaller tolerance, and `glm()` may need help to start or to finish.
+refit_reported <- function(spec, formula, reported, arguments = list()) {
+  attempt <- function(extra) {
+    fit <- tryCatch(
+      suppressWarnings(refit(spec, formula, utils::modifyList(arguments, as.list(extra)))),
+      error = identity
+    )
+    agrees <- !inherits(fit, "error") && fit$rank == reported$rank && has_deviance(fit, reported)
+    list(fit = fit, agrees = agrees)
+  }
+  is_lm <- is.null(spec$family)
+  tried <- attempt(if (is_lm && !is.null(spec$tol) && spec$tol != 1e-7) list(tol = spec$tol))
+  remedies <- if (is_lm) {
+    lapply(c(1e-10, 1e-13, 1e-15), function(tol) list(tol = tol))
+  } else {
+    glm_remedies
+  }
+  for (remedy in remedies) {
+    if (!tried$agrees) {
+      tried <- attempt(if (is.function(remedy)) remedy(spec, formula) else remedy)
+    }
+  }
+  if (!tried$agrees) {
+    refuse_refit(tried$fit, spec)
+  }
+  tried$fit
+}
+
+has_deviance <- function(fit, reported) {
+  health <- reported$health
+  is_doubtful <- isTRUE(health$perfect) ||
+    length(health$separating) > 0 ||
+    !is.null(health$unconverged)
+  floor <- if (inherits(fit, "glm")) 1e-6 else 1e-20 * sum(fit$fitted.values^2)
+  is_doubtful || abs(stats::deviance(fit) - reported$deviance) <= 1e-4 * reported$deviance + floor
+}
+
+glm_remedies <- list(
+  list(control = quote(list(epsilon = 1e-12, maxit = 200))),
+  function(spec, formula) {
+    columns <- refit(spec, formula, list(method = "model.frame"))
+    width <- ncol(stats::model.matrix(attr(columns, "terms"), columns, spec$contrasts))
+    intercept <- suppressMessages(prepare(spec, as_given = TRUE))$design$glm$null_intercept
+    list(start = bquote(c(.(intercept), numeric(.(width - 1)))), control = quote(list(maxit = 200)))
+  }
+)
+
+refuse_refit <- function(fit, spec) {
+  numbers <- Filter(function(x) is.numeric(unclass(x)) && !is.factor(x), spec$data)
+  spread <- vapply(
+    numbers,
+    function(x) stats::sd(unclass(x), na.rm = TRUE) / abs(mean(unclass(x), na.rm = TRUE)),
+    1
+  )
+  hint <- if (isTRUE(min(spread, Inf, na.rm = TRUE) < 1e-4)) {
+    c(i = "Centre {quoted(names(which.min(spread)))}, whose spread is tiny beside its mean.")
+  }
+  fail(
+    "refit",
+    c("R's own fit of the chosen model does not match the search's.", hint),
+    parent = if (inherits(fit, "error")) fit
+  )
+}
+
+refit_as_reported <- function(spec, picked) {
+  fit <- refit_reported(spec, model_formula(spec, picked$terms, NULL), picked)
+  if (has_global_data(spec)) {
+    fit$call <- as.call(append(
+      as.list(fit$call),
+      list(data = as.name(spec$name_of_data)),
+      after = 1
+    ))
+  }
+  fit$call <- fit$call[order(match(names(fit$call), c("", "formula", "family", "data")))]
+  if (spec$na_action == "na.exclude" && length(spec$incomplete) > 0) {
+    rows <- sort(c(spec$rows, spec$incomplete))
+    names <- (spec$row_names %||% seq_len(spec$count))[spec$incomplete]
+    fit$na.action <- structure(match(spec$incomplete, rows), names = names, class = "exclude")
+  }
+  fit
+}
+
+# The call names the user's data only if that name still means the same data.
+has_global_data <- function(spec) {
+  data <- if (!is.null(spec$name_of_data)) get0(spec$name_of_data, globalenv())
+  shared <- intersect(names(spec$data), names(data))
+  is.data.frame(data) &&
+    nrow(data) == spec$count &&
+    length(shared) > 0 &&
+    identical(.subset(data, shared), spec$data[shared]) &&
+    (!isTRUE(spec$name_of_weights %in% names(data)) ||
+      is_same(data[[spec$name_of_weights]], spec$weights))
+}

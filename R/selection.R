@@ -1,0 +1,210 @@
+# A selection is a result whose details are:
+# * `spec`: the first stage's candidates and data, which resampling would start from;
+# * `stages`: for each stage its `kind`, `arguments`, `candidates` and chosen `terms`, and its own findings;
+# * `include`: the labels that every later stage must keep;
+# * `fit`: the `rank` and `deviance` that the last stage reported for its model, and its `health`.
+
+new_selection <- function(columns, class, input, stage, fit) {
+  stage$candidates <- term_labels(input$spec)
+  stage$removed <- input$spec$removed
+  earlier <- input$earlier
+  new_result(
+    columns,
+    c(class, "vs_selection"),
+    list(
+      spec = earlier$spec %||% input$spec,
+      stages = c(earlier$stages, list(stage)),
+      include = term_labels(input$spec)[input$include],
+      fit = fit
+    )
+  )
+}
+
+is_selection <- function(x) inherits(x, "vs_selection")
+
+last_stage <- function(x) {
+  stages <- details(x)$stages
+  stages[[length(stages)]]
+}
+
+# The spec with just these terms as its candidates, in its own order.
+narrow_spec <- function(spec, labels) {
+  spec$removed <- NULL
+  keep_terms(spec, term_labels(spec) %in% labels)
+}
+
+chosen_spec <- function(x) narrow_spec(details(x)$spec, vs_terms(x))
+
+# What every selecting function starts with: the `spec` and `design`, the indices of the terms to
+# `include`, and the details of an `earlier` selection.
+selection_input <- function(frame) {
+  spec <- read_input(frame, frame$exclude)
+  earlier <- if (is_selection(frame$formula)) details(frame$formula)
+  include <- term_labels(spec)[match_terms(spec, frame$include, "include")]
+  if (length(spec$removed) > 0) {
+    wanted <- c(
+      earlier$include,
+      if (inherits(frame$include, "formula")) {
+        term_labels(parse_formula(frame$include))
+      } else {
+        frame$include
+      }
+    )
+    clash <- wanted[c(
+      wanted %in%
+        spec$removed |
+        as_labels(wanted) %in% spec$removed |
+        vapply(wanted, label_key, "") %in% spec$removed
+    )]
+    if (length(clash) > 0) {
+      fail("argument", "{quoted(clash)} cannot be both included and excluded.")
+    }
+  }
+  input <- prepare(spec)
+  labels <- term_labels(input$spec)
+  input$include <- as_model(input$spec, which(labels %in% c(earlier$include, include)))
+  input$earlier <- earlier
+  input
+}
+
+check_selection <- function(x) {
+  if (!is_selection(x)) {
+    hint <- if (is.data.frame(x)) c(i = "A subset of a selection's rows is a plain data frame.")
+    fail(
+      "argument",
+      c("{.arg x} must be a selection, such as the result of {.fn vs_forward}.", hint)
+    )
+  }
+}
+
+#' Use a selection
+#'
+#' A *selection* is the result of a search. It is a data frame that also holds the chosen terms and
+#' the candidates' variables (no other columns), so it works the same after [saveRDS()] and
+#' [readRDS()]. It can be the `formula` of another search, which then chooses among its terms.
+#'
+#' * `vs_terms()` gives the labels of the chosen terms, and `formula()` their formula, with any
+#'   offsets.
+#' * `vs_model()` fits that formula by [lm()] or [glm()], on the rows that the search used. The
+#'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
+#'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
+#'   `tol`.
+#' * `coef()`, `predict()`, `summary()`, `tidy()` and `glance()` describe that fit. Its standard
+#'   errors and p-values take no account of the selection, and so are too small.
+#'
+#' Taking rows or columns of a selection gives a plain data frame.
+#'
+#' @param x,object A selection.
+#' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
+#'   its models. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
+#' @param newdata A data frame of rows to predict. By default, the rows that were used.
+#' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
+#'   returns a data frame with a row for each coefficient, and `glance()` one with a single row.
+#' @examples
+#' path <- vs_backward(mpg ~ ., mtcars)
+#' vs_terms(path)
+#' vs_model(path)
+#' predict(path, mtcars[1:3, ], interval = "prediction")
+#' tidy(path)
+#' @export
+vs_terms <- function(x, ...) {
+  check_selection(x)
+  pick_model(x, ...)$terms
+}
+
+# The `terms`, `rank` and `deviance` of the model that a method should answer for.
+pick_model <- function(x, ...) UseMethod("pick_model")
+
+#' @export
+pick_model.vs_selection <- function(x, ...) {
+  check_no_dots(...)
+  c(list(terms = last_stage(x)$terms), details(x)$fit)
+}
+
+#' @rdname vs_terms
+#' @export
+vs_model <- function(x, ...) {
+  check_selection(x)
+  picked <- pick_model(x, ...)
+  spec <- details(x)$spec
+  if (!is.null(picked$health$theta)) {
+    spec$family$theta <- picked$health$theta
+  }
+  refit_as_reported(prune_data(narrow_spec(spec, picked$terms), force = TRUE), picked)
+}
+
+#' @rdname vs_terms
+#' @export
+formula.vs_selection <- function(x, ...) {
+  terms <- vs_terms(x, ...)
+  spec <- prune_data(narrow_spec(details(x)$spec, terms), force = TRUE)
+  model_formula(spec, terms, spec_environment(spec))
+}
+
+#' @rdname vs_terms
+#' @export
+coef.vs_selection <- function(object, ...) coef(vs_model(object, ...))
+
+#' @rdname vs_terms
+#' @export
+nobs.vs_selection <- function(object, ...) row_count(details(object)$spec)
+
+#' @rdname vs_terms
+#' @export
+predict.vs_selection <- function(object, newdata = NULL, ...) {
+  arguments <- list(...)
+  picks <- rlang::names2(arguments) %in% c("n_terms", "criterion")
+  fit <- do.call(vs_model, c(list(object), arguments[picks]))
+  newdata <- as_source(newdata)
+  needed <- intersect(all.vars(stats::delete.response(fit$terms)), names(details(object)$spec$data))
+  absent <- setdiff(needed, names(newdata))
+  if (!is.null(newdata) && length(absent) > 0) {
+    fail("data", "{.arg newdata} lacks {quoted(absent)}.", variable = absent)
+  }
+  call <- as.call(c(
+    quote(predict),
+    quote(fit),
+    if (!is.null(newdata)) quote(newdata),
+    arguments[!picks]
+  ))
+  with_context(eval(call), "data", "The model cannot predict these rows.")
+}
+
+#' @rdname vs_terms
+#' @export
+summary.vs_selection <- function(object, ...) {
+  summary <- summary(vs_model(object, ...))
+  class(summary) <- c("vs_summary", class(summary))
+  summary
+}
+
+#' @export
+print.vs_summary <- function(x, ...) {
+  NextMethod()
+  say("These standard errors and p-values ignore the selection, so they overstate the evidence.")
+  invisible(x)
+}
+
+#' @rdname vs_terms
+#' @export
+tidy.vs_selection <- function(x, ...) {
+  fit <- vs_model(x, ...)
+  table <- coef(summary(fit))
+  names <- names(coef(fit)) %||% character()
+  column <- function(j) unname(table[match(names, rownames(table)), j])
+  new_table(list(
+    term = names,
+    estimate = column(1),
+    std.error = column(2),
+    statistic = column(3),
+    p.value = column(4)
+  ))
+}
+
+#' @rdname vs_terms
+#' @export
+glance.vs_selection <- function(x, ...) {
+  terms <- vs_terms(x, ...)
+  table <- criteria_table(list(narrow_spec(details(x)$spec, terms)), full = details(x)$spec)
+  plain_table(table)
+}

@@ -1,0 +1,133 @@
+# What `vs_step()` prints and returns, laid out as `step()` does.
+
+# The model at the `i`th visit. It is fitted on the object's own data, and keeps the object's call.
+step_fit <- function(object, given, spec, formula, run, i) {
+  if (i == 1 && length(spec$incomplete) == 0) {
+    object$call$formula <- object$formula <- object$terms
+    return(object)
+  }
+  # Rows of zero weight did not count in the search, but R's fit keeps them.
+  spec$rows <- if (length(spec$incomplete) == 0) {
+    given$rows
+  } else {
+    used_rows(given)[!used_rows(given) %in% spec$incomplete]
+  }
+  arguments <- list(
+    x = !is.null(object[["x"]]),
+    y = !is.null(object[["y"]]),
+    model = !is.null(object$model)
+  )
+  arguments$control <- object[["control"]]
+  if (!is.null(object$call$offset) && length(spec$offsets) > 0) {
+    arguments$offset <- evaluate_all(spec, spec$offsets[length(spec$offsets)])[[1]]
+  }
+  spec$is_aov <- inherits(object, "aov")
+  reported <- list(
+    rank = run$visits$rank[[i]],
+    deviance = run$visits$deviance[[i]],
+    health = run$health
+  )
+  fit <- refit_reported(spec, formula, reported, arguments)
+
+  call <- object$call
+  call$formula <- formula
+  for (name in intersect(c("tol", "init.theta"), names(fit$call))) {
+    call[[name]] <- fit$call[[name]]
+  }
+  fit$call <- call
+  environment(fit$terms) <- environment(object$terms)
+  if (!is.null(fit$model)) {
+    attr(fit$model, "terms") <- fit$terms
+  }
+  if (!is.null(object[["data"]])) {
+    fit[c("formula", "data")] <- list(formula, object[["data"]])
+  }
+  fit$na.action <- if (length(spec$incomplete) == 0) object$na.action
+  fit
+}
+
+step_anova <- function(run, formulas, rows) {
+  visits <- run$visits
+  residual_df <- as.double(rows - visits$rank)
+  table <- new_table(list(
+    Step = I(run$changes),
+    Df = c(NA, diff(residual_df)),
+    Deviance = c(NA, abs(diff(visits$deviance))),
+    `Resid. Df` = residual_df,
+    `Resid. Dev` = visits$deviance,
+    AIC = visits$value
+  ))
+  if (run$name == "Cp" && any(diff(residual_df) != 0)) {
+    names(table)[[6]] <- "Cp"
+  }
+  attr(table, "heading") <- c(
+    "Stepwise Model Path \nAnalysis of Deviance Table",
+    "\nInitial Model:",
+    deparse(formulas[[1]]),
+    "\nFinal Model:",
+    deparse(formulas[[length(formulas)]]),
+    "\n"
+  )
+  table
+}
+
+print_step_trace <- function(run, formulas, input, test) {
+  considered <- new_table(run$considered)
+  for (i in seq_along(formulas)) {
+    cat(
+      if (i == 1) "Start:  AIC=" else "\nStep:  AIC=",
+      format(round(run$visits$value[[i]], 2)),
+      "\n",
+      sep = ""
+    )
+    cat(paste(deparse(formulas[[i]]), collapse = "\n"), "\n\n", sep = "")
+    round <- considered[considered$step == i, ]
+    if (nrow(round) > 0 && !any(round$is_drop & round$df == 0)) {
+      table <- step_table(round, run, i, row_count(input$spec), test)
+      rownames(table) <- c(
+        "<none>",
+        move_labels(round$term, round$is_drop, formulas[[i]], input$spec)
+      )
+      is_shown <- c(TRUE, round$df != 0)
+      # Values that differ only by rounding keep their order, as they do in the search.
+      print(table[is_shown, ][order(signif(c(run$visits$value[[i]], round$value)[is_shown], 12)), ])
+    }
+  }
+}
+
+step_table <- function(round, run, i, rows, test) {
+  current <- lapply(run$visits, `[[`, i)
+  larger <- ifelse(round$is_drop, current$deviance, round$deviance)
+  smaller <- ifelse(round$is_drop, round$deviance, current$deviance)
+  is_lm <- is.null(run$spec$family)
+  columns <- list(Df = c(NA, as.double(round$df)))
+  if (is_lm) {
+    columns$`Sum of Sq` <- c(NA, smaller - larger)
+  }
+  columns[[if (is_lm) "RSS" else "Deviance"]] <- c(current$deviance, round$deviance)
+  columns[[if (run$name == "Cp") "Cp" else "AIC"]] <- c(current$value, round$value)
+
+  gain <- pmax(smaller - larger, 0)
+  if (test == "F") {
+    residual_df <- rows - current$rank - ifelse(round$is_drop, 0, round$df)
+    statistic <- gain / round$df / (larger / residual_df)
+    columns$`F value` <- c(NA, statistic)
+    columns$`Pr(>F)` <- c(
+      NA,
+      suppressWarnings(stats::pf(statistic, round$df, residual_df, lower.tail = FALSE))
+    )
+  } else if (test != "none") {
+    dispersion <- run$scale %||% current$dispersion
+    is_gaussian <- is_lm || run$spec$family$name == "gaussian"
+    statistic <- if (is_gaussian && is.null(run$scale)) {
+      rows * log1p(gain / larger)
+    } else {
+      gain / dispersion
+    }
+    if (!is_lm) {
+      columns[[if (dispersion == 1) "LRT" else "scaled dev."]] <- c(NA, statistic)
+    }
+    columns$`Pr(>Chi)` <- c(NA, stats::pchisq(statistic, round$df, lower.tail = FALSE))
+  }
+  `class<-`(new_table(columns), c("anova", "data.frame"))
+}

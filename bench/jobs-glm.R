@@ -1,0 +1,81 @@
+# step() ranks a Gamma model's moves by an approximation, so only the fit itself is compared there.
+refits_glm <- function(path, theirs) close_to(tail(path$deviance, 1), deviance(vs_model(path)))
+
+glm_step <- function(d, family, direction, search = step) {
+  start <- do.call("glm", list(if (direction == "backward") y ~ . else y ~ 1, family, d))
+  search(start, formula(terms(y ~ ., data = d)), direction = direction, trace = 0)
+}
+
+job("logistic backward 5,000 x 30", seeds = 1:2, function(seed) {
+  d <- synthetic(5000, 30, seed, respond = binary)
+  branch <- function() {
+    BranchGLM::VariableSelection(
+      y ~ .,
+      data = d,
+      family = "binomial",
+      link = "logit",
+      type = "backward",
+      parallel = TRUE,
+      nthreads = 2,
+      showprogress = FALSE
+    )
+  }
+  same_aic <- function(path, found) close_to(tail(path$value, 1), min(found$bestmetrics), 1e-6)
+  list(
+    ours = function() vs_backward(y ~ ., d, family = binomial()),
+    peers = list(
+      peer("step()", 100, function() glm_step(d, binomial(), "backward"), function(path, fit) {
+        close_to(path$value, fit$anova$AIC)
+      }),
+      peer("BranchGLM", 25, branch, same_aic, "BranchGLM")
+    )
+  )
+})
+
+job("vs_step logistic 5,000 x 30", function(seed) {
+  d <- synthetic(5000, 30, seed, respond = binary)
+  run <- function(search) function() glm_step(d, binomial(), "backward", search)
+  list(
+    ours = run(vs_step),
+    peers = list(peer("step()", NA, run(step), function(a, b) close_to(a$anova, b$anova)))
+  )
+})
+
+job("poisson backward 100,000 policies", function(seed) {
+  d <- policies(1e5, seed)
+  formula <- y ~ . - years + offset(log(years))
+  same_start <- function(path, fit) close_to(path$value[1], AIC(fit))
+  list(
+    ours = function() vs_backward(formula, d, family = poisson()),
+    peers = list(peer("one glm()", 1, function() glm(formula, poisson(), d), same_start))
+  )
+})
+
+others <- list(
+  logistic = list(family = binomial(), respond = binary),
+  probit = list(family = binomial("probit"), respond = binary),
+  gamma = list(family = Gamma("log"), respond = function(signal) {
+    rgamma(length(signal), 2, exp(-0.5 * signal))
+  }),
+  tweedie = list(family = statmod::tweedie(1.5, 0), respond = function(signal) {
+    rgamma(length(signal), rpois(length(signal), exp(0.5 * signal)))
+  })
+)
+for (name in names(others)) {
+  for (direction in setdiff(c("backward", "forward"), if (name == "logistic") "backward")) {
+    job(paste(name, direction, "5,000 x 30"), function(seed) {
+      family <- others[[name]]$family
+      d <- synthetic(5000, 30, seed, respond = others[[name]]$respond)
+      # step() refuses the Tweedie family.
+      yardstick <- if (name == "tweedie") {
+        peer("one glm()", NA, function() glm(y ~ ., family, d), refits_glm)
+      } else {
+        peer("step()", NA, function() glm_step(d, family, direction), refits_glm)
+      }
+      list(
+        ours = function() get(paste0("vs_", direction))(y ~ ., d, family = family),
+        peers = list(yardstick)
+      )
+    })
+  }
+}

@@ -1,0 +1,32 @@
+name: varselr
+channels:
+  - conda-forge
+dependencies:
+  - r-base=4.5
+  - r-cli
+  - r-generics
+  - r-rlang
+  # Checks and documentation
+  - air
+  - pandoc
+  - qpdf
+  - r-knitr
+  - r-lintr
+  - r-rmarkdown
+  # Pinned, as generated files are checked for drift.
+  - r-roxygen2=8.1
+  - r-testthat
+  - r-withr
+  # Suggested packages: test oracles, benchmark peers and data
+  - r-bit64
+  - r-broom
+  - r-callr
+  - r-car
+  - r-data.table
+  - r-dplyr
+  - r-leaps
+  - r-mass
+  - r-modeldata
+  - r-mumin
+  - r-statmod
+  - r-tibble

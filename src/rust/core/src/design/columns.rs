@@ -1,0 +1,222 @@
+//! The values of the columns, read from the borrowed variables a few rows at a time.
+
+use std::ops::Range;
+
+use faer::MatMut;
+use rayon::prelude::*;
+
+use super::{Layout, Rows, Summary};
+use crate::linalg::parallel::grain;
+use crate::linalg::vector::standardise;
+use crate::{Error, Result};
+
+/// Arithmetic is done on `(value - shift) * scale`, which is at most about 1 in size. The shift
+/// keeps the digits of columns such as timestamps. The scale is a power of two, so it is exact.
+#[derive(Debug, Clone, Copy)]
+pub struct Scaling {
+    pub shift: f64,
+    pub scale: f64,
+}
+
+impl Scaling {
+    pub const NONE: Self = Self { shift: 0.0, scale: 1.0 };
+
+    /// `None` if the values are not all finite.
+    pub fn of(summary: Summary, count: usize, centre: bool) -> Option<Self> {
+        // The sum of finite values may overflow, and then any value in their range will do.
+        let mean = if summary.sum.is_finite() { summary.sum / count as f64 } else { summary.min };
+        let shift = if centre { mean.max(summary.min).min(summary.max) } else { 0.0 };
+        let spread = (summary.max - shift).max(shift - summary.min);
+        let size = if spread > 0.0 { spread } else { shift.abs() };
+        spread.is_finite().then(|| Self { shift, scale: inverse_power_of_two(size) })
+    }
+
+    /// What the shift took out of the scaled column, as a multiple of the constant.
+    pub fn offset(&self) -> f64 {
+        self.shift * self.scale
+    }
+}
+
+fn inverse_power_of_two(size: f64) -> f64 {
+    if size > 0.0 {
+        (-size.log2().ceil().clamp(-1000.0, 1000.0)).exp2()
+    } else {
+        1.0
+    }
+}
+
+/// Some columns, sorted by how they are read. A column is known by its place in the list.
+pub struct ColumnSet {
+    pub columns: Vec<usize>,
+    pub dense: Vec<usize>,
+    /// Each coded block, with the places of its columns.
+    pub coded: Vec<(usize, Vec<usize>)>,
+}
+
+/// A layout on particular rows.
+pub struct Design<'a> {
+    pub layout: &'a Layout<'a>,
+    pub rows: Rows,
+    scaling: Vec<Scaling>,
+    /// Scaled dense columns, and each coded block's cells, for models that read the rows often.
+    dense_cache: Vec<Vec<f64>>,
+    cell_cache: Vec<Vec<u32>>,
+}
+
+impl<'a> Design<'a> {
+    /// Columns are shifted only in models with an intercept, which absorbs the shifts.
+    pub fn new(layout: &'a Layout<'a>, rows: Rows) -> Result<Self> {
+        let blocks = layout.blocks().par_iter().with_min_len(grain(rows.count()));
+        let summaries: Vec<Option<Summary>> = blocks
+            .map(|block| (!block.numeric.is_empty()).then(|| rows.summarise(&block.numeric)))
+            .collect();
+        let scaling = (0..layout.width())
+            .map(|column| {
+                let (index, _) = layout.locate(column);
+                let block = &layout.blocks()[index];
+                let Some(summary) = summaries[index] else { return Ok(Scaling::NONE) };
+                Scaling::of(summary, rows.count(), block.factors.is_empty() && layout.intercept)
+                    .ok_or(Error::TermOverflow { term: block.term })
+            })
+            .collect::<Result<_>>()?;
+        Ok(Self { layout, rows, scaling, dense_cache: Vec::new(), cell_cache: Vec::new() })
+    }
+
+    /// Trades one copy of the design for faster repeated reads.
+    pub fn cached(mut self) -> Self {
+        let all = 0..self.count();
+        let blocks = self.layout.blocks().par_iter().enumerate().with_min_len(grain(self.count()));
+        self.cell_cache = blocks
+            .map(|(index, block)| match block.is_coded() {
+                true => self.cells(index, all.clone(), &mut Vec::new()).to_vec(),
+                false => Vec::new(),
+            })
+            .collect();
+        let columns = (0..self.layout.width()).into_par_iter().with_min_len(grain(self.count()));
+        self.dense_cache = columns
+            .map(|column| {
+                let mut values = Vec::new();
+                if !self.layout.blocks()[self.layout.locate(column).0].is_coded() {
+                    self.column(column, all.clone(), &mut values);
+                }
+                values
+            })
+            .collect();
+        self
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.count()
+    }
+
+    pub fn scaling(&self, column: usize) -> Scaling {
+        self.scaling[column]
+    }
+
+    pub fn select(&self, columns: Vec<usize>) -> ColumnSet {
+        let (mut dense, mut coded) = (Vec::new(), Vec::<(usize, Vec<usize>)>::new());
+        for (place, &column) in columns.iter().enumerate() {
+            let (block, _) = self.layout.locate(column);
+            if !self.layout.blocks()[block].is_coded() {
+                dense.push(place);
+            } else if let Some(entry) = coded.iter_mut().rfind(|entry| entry.0 == block) {
+                entry.1.push(place);
+            } else {
+                coded.push((block, vec![place]));
+            }
+        }
+        ColumnSet { columns, dense, coded }
+    }
+
+    /// A column's nonzero values by cell, which multiply its block's numeric product.
+    pub fn contrast(&self, column: usize) -> &[(usize, f64)] {
+        let (block, place) = self.layout.locate(column);
+        &self.layout.blocks()[block].contrasts[place]
+    }
+
+    /// Each row's cell in a block's crossing of factors.
+    pub fn cells<'b>(
+        &'b self,
+        block: usize,
+        range: Range<usize>,
+        buffer: &'b mut Vec<u32>,
+    ) -> &'b [u32] {
+        if let Some(cached) = self.cell_cache.get(block).filter(|cells| !cells.is_empty()) {
+            return &cached[range];
+        }
+        buffer.clear();
+        buffer.resize(range.len(), 0);
+        for &(codes, levels) in &self.layout.blocks()[block].factors {
+            self.rows.gather(codes, range.clone(), buffer, |cell, code| {
+                *cell = *cell * levels as u32 + (code - 1) as u32
+            });
+        }
+        buffer
+    }
+
+    /// The scaled numeric product of a column's block, times `weights`.
+    pub fn multiplier(
+        &self,
+        column: usize,
+        range: Range<usize>,
+        weights: Option<&[f64]>,
+        out: &mut [f64],
+    ) {
+        let block = &self.layout.blocks()[self.layout.locate(column).0];
+        let mut buffer = Vec::new();
+        let raw = self.rows.product(&block.numeric, range, &mut buffer);
+        standardise(raw, self.scaling[column], weights, out);
+    }
+
+    /// Writes some rows of a scaled column, times `weights`.
+    pub fn fill(
+        &self,
+        column: usize,
+        range: Range<usize>,
+        weights: Option<&[f64]>,
+        out: &mut [f64],
+    ) {
+        if let Some(cached) = self.dense_cache.get(column).filter(|values| !values.is_empty()) {
+            return standardise(&cached[range], Scaling::NONE, weights, out);
+        }
+        self.multiplier(column, range.clone(), weights, out);
+        let (index, _) = self.layout.locate(column);
+        let block = &self.layout.blocks()[index];
+        if !block.factors.is_empty() {
+            let mut table = vec![0.0; block.cells];
+            self.contrast(column).iter().for_each(|&(cell, value)| table[cell] = value);
+            let mut buffer = Vec::new();
+            let cells = self.cells(index, range, &mut buffer);
+            out.iter_mut().zip(cells).for_each(|(value, &cell)| *value *= table[cell as usize]);
+        }
+    }
+
+    /// Some rows of a scaled column: borrowed where cached, and otherwise written to `buffer`.
+    pub fn column<'b>(
+        &'b self,
+        column: usize,
+        range: Range<usize>,
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        if let Some(cached) = self.dense_cache.get(column).filter(|values| !values.is_empty()) {
+            return &cached[range];
+        }
+        buffer.resize(range.len(), 0.0);
+        self.fill(column, range, None, buffer);
+        buffer
+    }
+
+    /// Fills the first columns of `out`.
+    pub fn expand(
+        &self,
+        columns: impl IntoIterator<Item = usize>,
+        range: Range<usize>,
+        weights: Option<&[f64]>,
+        out: MatMut<f64>,
+    ) {
+        for (column, target) in columns.into_iter().zip(out.col_iter_mut()) {
+            let target = target.try_as_col_major_mut().expect("columns are contiguous");
+            self.fill(column, range.clone(), weights, target.as_slice_mut());
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! Which columns a model has.
+//!
+//! R codes a factor in a term by its contrasts when the rest of the term is contained in an
+//! earlier term, and by one dummy per level otherwise. Most terms have the same coding in every
+//! model that a search can reach. The others get one set of columns for each coding.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::terms::is_subset;
+use super::{Move, Terms, Values};
+use crate::{Monitor, Result};
+
+pub enum Variable<'a> {
+    /// A vector, or the columns of a matrix.
+    Numeric(Vec<Values<'a>>),
+    /// Codes count from 1. `contrasts` is column-major; `None` means treatment contrasts.
+    Factor { codes: &'a [i32], levels: usize, contrasts: Option<&'a [f64]> },
+}
+
+/// A column's nonzero values, by cell.
+type Contrast = Vec<(usize, f64)>;
+
+/// Columns that share a product of numeric vectors and a crossing of factors. Each column is the
+/// product times a value that depends on the row's cell in the crossing.
+#[derive(Debug, Clone)]
+pub struct Block<'a> {
+    pub term: usize,
+    pub numeric: Vec<Values<'a>>,
+    pub factors: Vec<(&'a [i32], usize)>,
+    pub cells: usize,
+    pub contrasts: Vec<Contrast>,
+}
+
+struct Codings {
+    /// Factors that are coded by dummies in some models and by contrasts in others.
+    unsettled: Vec<usize>,
+    /// Indexed by a bit mask of the unsettled factors that are coded by dummies.
+    columns: Vec<Vec<usize>>,
+}
+
+/// The columns that a move takes out of a model and puts in.
+pub struct ColumnChange<'l> {
+    pub leaving: Cow<'l, [usize]>,
+    pub entering: Cow<'l, [usize]>,
+}
+
+/// Every column of every reachable model. Column 0 is the constant, whether or not models use it.
+pub struct Layout<'a> {
+    pub terms: Terms,
+    pub intercept: bool,
+    blocks: Vec<Block<'a>>,
+    /// Each column's block, and its place there.
+    columns: Vec<(usize, usize)>,
+    codings: Vec<Codings>,
+    is_factor: Vec<bool>,
+    settled: bool,
+}
+
+impl<'a> Layout<'a> {
+    /// `start` is the one model that may lack margins which are candidates.
+    pub fn new(
+        variables: &[Variable<'a>],
+        terms: Terms,
+        intercept: bool,
+        start: &[usize],
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let mut layout = Self {
+            terms,
+            intercept,
+            blocks: vec![Block::constant(usize::MAX)],
+            columns: vec![(0, 0)],
+            codings: Vec::new(),
+            is_factor: variables.iter().map(|v| matches!(v, Variable::Factor { .. })).collect(),
+            settled: true,
+        };
+        let in_start = layout.terms.mask(start);
+        for term in 0..layout.terms.count() {
+            monitor.check()?;
+            let members = layout.terms.variables(term).to_vec();
+            let (mut dummies, mut unsettled) = (Vec::new(), Vec::new());
+            for &factor in members.iter().filter(|&&v| layout.is_factor[v]) {
+                match layout.always_has_margin(term, factor, &in_start) {
+                    Some(true) => {}
+                    Some(false) => dummies.push(factor),
+                    None => unsettled.push(factor),
+                }
+            }
+            // Refuse a huge crossing before building it: even a few rows of it would not fit.
+            let size: f64 = members.iter().map(|&v| variables[v].size() as f64).product();
+            monitor.reserve(1024.0 * size * (unsettled.len() as f64).exp2())?;
+            let columns = (0..1usize << unsettled.len())
+                .map(|mask| {
+                    let in_mask = |v| {
+                        unsettled
+                            .iter()
+                            .position(|&u| u == v)
+                            .is_some_and(|bit| mask >> bit & 1 == 1)
+                    };
+                    let blocks = members.iter().fold(vec![Block::constant(term)], |blocks, &v| {
+                        variables[v].multiply(&blocks, dummies.contains(&v) || in_mask(v))
+                    });
+                    layout.push(blocks).collect()
+                })
+                .collect();
+            layout.settled &= unsettled.is_empty();
+            layout.codings.push(Codings { unsettled, columns });
+        }
+        Ok(layout)
+    }
+
+    fn push(&mut self, blocks: Vec<Block<'a>>) -> Range<usize> {
+        let first = self.columns.len();
+        for block in blocks {
+            let index = self.blocks.len();
+            self.columns.extend((0..block.contrasts.len()).map(|place| (index, place)));
+            self.blocks.push(block);
+        }
+        first..self.columns.len()
+    }
+
+    fn rest(&self, term: usize, factor: usize) -> Vec<usize> {
+        self.terms.variables(term).iter().copied().filter(|&v| v != factor).collect()
+    }
+
+    /// Whether the rest of `term` precedes it in every model, in none, or (`None`) only in some.
+    fn always_has_margin(&self, term: usize, factor: usize, in_start: &[bool]) -> Option<bool> {
+        let rest = self.rest(term, factor);
+        if rest.is_empty() {
+            return self.intercept.then_some(true);
+        }
+        let covers = |other: usize| is_subset(&rest, self.terms.variables(other));
+        let is_required = |margin: usize| in_start[margin] || !in_start[term];
+        if self.terms.margins(term).iter().any(|&margin| covers(margin) && is_required(margin)) {
+            return Some(true);
+        }
+        let may_precede =
+            |other: usize| other != term && self.terms.variables(other).len() <= rest.len() + 1;
+        (!(0..self.terms.count()).any(|other| may_precede(other) && covers(other))).then_some(false)
+    }
+
+    /// The columns of each term of `model`.
+    pub fn term_columns(&self, model: &[usize]) -> Vec<&[usize]> {
+        // With no intercept, the first factor that would get contrasts gets dummies instead.
+        let mut has_constant = self.intercept;
+        let columns = |(place, &term): (usize, &usize)| {
+            let codings = &self.codings[term];
+            let mut mask = 0;
+            if !self.settled {
+                for &factor in self.terms.variables(term).iter().filter(|&&v| self.is_factor[v]) {
+                    let rest = self.rest(term, factor);
+                    let has_margin = rest.is_empty()
+                        || model[..place]
+                            .iter()
+                            .any(|&t| is_subset(&rest, self.terms.variables(t)));
+                    if !has_margin || !has_constant {
+                        let bit = codings.unsettled.iter().position(|&v| v == factor);
+                        mask |= bit.map_or(0, |bit| 1 << bit);
+                    }
+                    has_constant |= has_margin;
+                }
+            }
+            codings.columns[mask].as_slice()
+        };
+        model.iter().enumerate().map(columns).collect()
+    }
+
+    /// The columns of `model`, left to right, the intercept included.
+    pub fn model_columns(&self, model: &[usize]) -> Vec<usize> {
+        let constant = self.intercept.then_some(0);
+        constant.into_iter().chain(self.term_columns(model).concat()).collect()
+    }
+
+    pub fn change(&self, model: &[usize], step: Move) -> ColumnChange<'_> {
+        if self.settled {
+            let (own, none) = (Cow::from(&self.codings[step.term()].columns[0]), Cow::from(&[]));
+            let (leaving, entering) = if step.is_drop() { (own, none) } else { (none, own) };
+            return ColumnChange { leaving, entering };
+        }
+        self.difference(model, &self.terms.after(model, step))
+    }
+
+    /// The change of columns between any two models.
+    pub fn difference(&self, from: &[usize], to: &[usize]) -> ColumnChange<'_> {
+        let (before, after) = (self.model_columns(from), self.model_columns(to));
+        let only_in = |these: &[usize], others: &[usize]| {
+            let mut shared = vec![false; self.width()];
+            others.iter().for_each(|&column| shared[column] = true);
+            these.iter().copied().filter(|&column| !shared[column]).collect()
+        };
+        ColumnChange { leaving: only_in(&before, &after), entering: only_in(&after, &before) }
+    }
+
+    /// Whether each term has the same columns in every model.
+    pub fn is_settled(&self) -> bool {
+        self.settled
+    }
+
+    /// The number of columns, the constant included.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn blocks(&self) -> &[Block<'a>] {
+        &self.blocks
+    }
+
+    /// A column's block, and its place there.
+    pub fn locate(&self, column: usize) -> (usize, usize) {
+        self.columns[column]
+    }
+
+    /// The term of a column other than the constant.
+    pub fn term_of(&self, column: usize) -> usize {
+        self.blocks[self.columns[column].0].term
+    }
+}
+
+impl Block<'_> {
+    fn constant(term: usize) -> Self {
+        Self {
+            term,
+            numeric: Vec::new(),
+            factors: Vec::new(),
+            cells: 1,
+            contrasts: vec![vec![(0, 1.0)]],
+        }
+    }
+
+    /// Whether to work from cell codes. A block of one or two columns is faster expanded.
+    pub fn is_coded(&self) -> bool {
+        self.contrasts.len() > 2
+    }
+}
+
+impl<'a> Variable<'a> {
+    fn size(&self) -> usize {
+        match self {
+            Self::Numeric(columns) => columns.len(),
+            Self::Factor { levels, .. } => *levels,
+        }
+    }
+
+    /// The interaction of `blocks` with this variable.
+    fn multiply(&self, blocks: &[Block<'a>], as_dummies: bool) -> Vec<Block<'a>> {
+        match *self {
+            Self::Numeric(ref columns) => columns
+                .iter()
+                .flat_map(|&values| {
+                    blocks.iter().cloned().map(move |mut block| {
+                        block.numeric.push(values);
+                        block
+                    })
+                })
+                .collect(),
+            Self::Factor { codes, levels, contrasts } => {
+                let own: Vec<Contrast> = match contrasts {
+                    Some(matrix) if !as_dummies => matrix
+                        .chunks(levels)
+                        .map(|column| {
+                            column.iter().copied().enumerate().filter(|e| e.1 != 0.0).collect()
+                        })
+                        .collect(),
+                    _ => {
+                        (usize::from(!as_dummies)..levels).map(|level| vec![(level, 1.0)]).collect()
+                    }
+                };
+                let cross = |old: &Contrast, new: &Contrast| -> Contrast {
+                    let pairs = old.iter().flat_map(|a| new.iter().map(move |b| (a, b)));
+                    pairs.map(|(a, b)| (a.0 * levels + b.0, a.1 * b.1)).collect()
+                };
+                let extend = |block: &Block<'a>| Block {
+                    term: block.term,
+                    numeric: block.numeric.clone(),
+                    factors: [&block.factors[..], &[(codes, levels)]].concat(),
+                    cells: block.cells * levels,
+                    contrasts: own
+                        .iter()
+                        .flat_map(|new| block.contrasts.iter().map(move |old| cross(old, new)))
+                        .collect(),
+                };
+                blocks.iter().map(extend).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! From variables and terms to the columns of a model matrix, which is never built whole.
+
+mod columns;
+mod layout;
+mod product;
+mod terms;
+mod values;
+
+pub use columns::{ColumnSet, Design, Scaling};
+pub use layout::{Block, ColumnChange, Layout, Variable};
+pub use product::Predictor;
+pub use terms::{Move, Terms};
+pub use values::{Rows, Summary, Values};

@@ -1,0 +1,108 @@
+//! Vectors borrowed from the host, and the rows of them that a job uses.
+
+use std::ops::Range;
+
+use crate::linalg::vector::extremes;
+
+/// A numeric vector. `i32::MIN` is a missing integer.
+#[derive(Debug, Clone, Copy)]
+pub enum Values<'a> {
+    Real(&'a [f64]),
+    Integer(&'a [i32]),
+}
+
+/// The rows in use. An index may repeat, as in a bootstrap sample.
+#[derive(Debug, Clone)]
+pub enum Rows {
+    All(usize),
+    Indexed(Vec<u32>),
+}
+
+/// What one pass tells of a vector. `min` and `max` ignore missing values; `sum` is then NaN.
+#[derive(Debug, Clone, Copy)]
+pub struct Summary {
+    pub min: f64,
+    pub max: f64,
+    pub sum: f64,
+}
+
+impl Summary {
+    pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0 };
+
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            sum: self.sum + other.sum,
+        }
+    }
+}
+
+impl Rows {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::All(count) => *count,
+            Self::Indexed(indices) => indices.len(),
+        }
+    }
+
+    /// Calls `apply` with each slot of `out` and the value of its row.
+    #[inline(always)]
+    pub fn gather<T: Copy, U>(
+        &self,
+        source: &[T],
+        range: Range<usize>,
+        out: &mut [U],
+        apply: impl Fn(&mut U, T),
+    ) {
+        let slots = out.iter_mut();
+        match self {
+            Self::All(_) => slots.zip(&source[range]).for_each(|(slot, &x)| apply(slot, x)),
+            Self::Indexed(indices) => {
+                slots.zip(&indices[range]).for_each(|(slot, &i)| apply(slot, source[i as usize]))
+            }
+        }
+    }
+
+    /// The rows at some places among these.
+    pub fn subset(&self, places: impl Iterator<Item = usize>) -> Self {
+        Self::Indexed(match self {
+            Self::All(_) => places.map(|place| place as u32).collect(),
+            Self::Indexed(indices) => places.map(|place| indices[place]).collect(),
+        })
+    }
+
+    /// The elementwise product of `parts` on some of the rows: borrowed where it can be, and
+    /// otherwise written to `buffer`.
+    pub fn product<'b>(
+        &self,
+        parts: &[Values<'b>],
+        range: Range<usize>,
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        if let (Self::All(_), [Values::Real(values)]) = (self, parts) {
+            return &values[range];
+        }
+        buffer.clear();
+        buffer.resize(range.len(), 1.0);
+        for part in parts {
+            match part {
+                Values::Real(x) => self.gather(x, range.clone(), buffer, |slot, x| *slot *= x),
+                Values::Integer(x) => self.gather(x, range.clone(), buffer, |slot, x| {
+                    *slot *= if x == i32::MIN { f64::NAN } else { f64::from(x) }
+                }),
+            }
+        }
+        buffer
+    }
+
+    /// Summarises the elementwise product of `parts`.
+    pub fn summarise(&self, parts: &[Values]) -> Summary {
+        const CHUNK: usize = 4096;
+        let mut buffer = Vec::new();
+        (0..self.count()).step_by(CHUNK).fold(Summary::EMPTY, |summary, start| {
+            let range = start..self.count().min(start + CHUNK);
+            summary.merge(extremes(self.product(parts, range, &mut buffer)))
+        })
+    }
+}

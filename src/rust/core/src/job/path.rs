@@ -1,0 +1,66 @@
+use super::{CriterionName, Data, Fitted, Health, Request, Workspace};
+use crate::model::glm::Distribution;
+use crate::search::stepwise::{search, Direction, Path, Rules};
+use crate::{Error, Monitor, Result};
+
+pub struct PathResult {
+    pub path: Path,
+    pub health: Health,
+    /// The dispersion that scaled the criterion, if one did.
+    pub scale: Option<f64>,
+    pub max_rank: usize,
+}
+
+/// Runs a stepwise search from `start`. With `caps_rank`, a search whose candidates could nearly
+/// saturate the model stops at about `n / log n` coefficients.
+pub fn path(
+    data: &Data,
+    start: &[usize],
+    request: Request,
+    mut rules: Rules,
+    caps_rank: bool,
+    monitor: &Monitor,
+) -> Result<PathResult> {
+    let rows = data.rows.count();
+    let stays_small = rules.direction != Direction::Backward && start.len() < 100;
+    data.prepare(stays_small, monitor, |workspace| {
+        let criterion = workspace.criterion(request)?;
+        let needs_residuals = data.estimates_dispersion() && criterion.scale.is_none();
+        if needs_residuals {
+            rules.max_rank = rules.max_rank.min(rows - 1);
+        }
+        if caps_rank && rules.direction != Direction::Backward && is_crowded(&workspace)? {
+            rules.max_rank = rules.max_rank.min((rows as f64 / (rows as f64).ln()).ceil() as usize);
+        }
+
+        let mut fitted =
+            workspace.into_model(start)?.with_press(request.name == CriterionName::Press)?;
+        let rank = fitted.model().fit().rank;
+        if needs_residuals && rank >= rows {
+            return Err(Error::Saturated { rank, rows });
+        }
+        if let (Fitted::Linear(model), Direction::Backward, true) =
+            (&mut fitted, rules.direction, data.layout.is_settled())
+        {
+            model.basis.forget_outside();
+        }
+        let at_start = fitted.health()?;
+        let path = search(fitted.model_mut(), &data.layout.terms, &criterion, &rules, monitor)?;
+        let health = fitted.health()?.with_earlier(at_start);
+        Ok(PathResult { path, health, scale: criterion.scale, max_rank: rules.max_rank })
+    })
+}
+
+/// Whether the full model would leave few residual degrees of freedom. A table of counts is not
+/// crowded by its own saturated model, which is a sound one to choose.
+fn is_crowded(workspace: &Workspace) -> Result<bool> {
+    let data = workspace.data;
+    let (rows, width) = (data.rows.count(), data.layout.width());
+    let is_table = data.glm.is_some_and(|glm| match glm.family.distribution {
+        Distribution::Poisson => true,
+        Distribution::Binomial => data.response.iter().any(|&y| 0.0 < y && y < 1.0),
+        _ => false,
+    });
+    let most = rows.saturating_sub((rows / 10).max(3));
+    Ok(width > most && !(is_table && width <= rows) && workspace.full_rank()? > most)
+}

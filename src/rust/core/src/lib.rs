@@ -1,0 +1,18 @@
+//! The numerics of varselr.
+//!
+//! Data flows one way: a [`design`] turns variables and terms into columns, [`linalg`] compresses
+//! the rows and updates the result, a [`model`] scores moves, and a [`search`] chooses among them
+//! by a [`criterion`]. A [`job`] puts these together for the host.
+
+pub mod collinearity;
+pub mod criterion;
+pub mod design;
+mod error;
+pub mod job;
+pub mod linalg;
+pub mod model;
+mod monitor;
+pub mod search;
+
+pub use error::{Error, Result};
+pub use monitor::Monitor;

@@ -1,0 +1,16 @@
+//! Compression of the rows, and updates of the compressed problem.
+
+mod basis;
+pub mod cholesky;
+mod compress;
+mod effect;
+pub mod gram;
+pub mod parallel;
+mod qr;
+mod span;
+pub mod vector;
+
+pub use basis::Basis;
+pub use compress::{Accuracy, Factor, Regression};
+pub use effect::{Direction, Effect};
+pub use span::Span;

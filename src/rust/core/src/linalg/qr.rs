@@ -1,0 +1,62 @@
+//! The triangular factor by Householder QR of row blocks: slower than cross-products, and safe.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch};
+use faer::{Mat, MatMut, Par};
+
+use super::parallel::Strips;
+use super::Regression;
+use crate::{Monitor, Result};
+
+pub fn triangular_factor(
+    problem: &Regression,
+    columns: &[usize],
+    monitor: &Monitor,
+) -> Result<Mat<f64>> {
+    let size = columns.len() + 1;
+    let chunk = (3 * size).clamp(512, 2048);
+    let strips = Strips::new(problem.design.count(), (4 * size).max(1200), chunk).fold(
+        monitor,
+        || Mat::zeros(0, size),
+        |upper, range| {
+            let roots = problem.root_weights(range.clone());
+            absorb(upper, range.len(), |rows| {
+                problem.load(columns.iter().copied(), range, roots.as_deref(), rows)
+            })
+        },
+    )?;
+    let mut strips = strips.into_iter();
+    let mut upper = strips.next().expect("there is a strip");
+    for other in strips {
+        monitor.check()?;
+        absorb(&mut upper, other.nrows(), |mut rows| rows.copy_from(&other));
+    }
+    Ok(upper)
+}
+
+/// Updates a triangular factor for `count` more rows, which `fill` writes.
+pub fn absorb(upper: &mut Mat<f64>, count: usize, fill: impl FnOnce(MatMut<f64>)) {
+    let (height, width) = (upper.nrows() + count, upper.ncols());
+    let mut stack = Mat::zeros(height, width);
+    let (mut top, bottom) = stack.as_mut().split_at_row_mut(upper.nrows());
+    top.copy_from(&*upper);
+    fill(bottom);
+    let block = if width > 96 { 32 } else { 8 };
+    let mut reflectors = Mat::zeros(block, height.min(width));
+    let mut scratch = MemBuffer::new(qr_in_place_scratch::<f64>(
+        height,
+        width,
+        block,
+        Par::Seq,
+        Default::default(),
+    ));
+    qr_in_place(
+        stack.as_mut(),
+        reflectors.as_mut(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    );
+    *upper =
+        Mat::from_fn(height.min(width), width, |i, j| if i <= j { stack[(i, j)] } else { 0.0 });
+}

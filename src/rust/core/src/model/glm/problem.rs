@@ -1,0 +1,183 @@
+//! A GLM's data, and the passes over its rows.
+
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::{Control, Convexity, Distribution, Family, Point};
+use crate::design::{ColumnSet, Design, Predictor, Scaling};
+use crate::linalg::gram::gram;
+use crate::linalg::parallel::Strips;
+use crate::linalg::Regression;
+use crate::{Monitor, Result};
+
+/// Vectors with one entry for each of the design's rows.
+#[derive(Debug, Clone, Copy)]
+pub struct Observations<'a> {
+    pub response: &'a [f64],
+    pub weights: &'a [f64],
+    pub offset: Option<&'a [f64]>,
+    /// Binomial trials, where they differ from the weights.
+    pub trials: Option<&'a [f64]>,
+    /// The linear predictor from which `glm()` starts.
+    pub initial: &'a [f64],
+    /// The link of the mean response: an intercept to start from when `initial` fails.
+    pub null_intercept: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub design: &'a Design<'a>,
+    pub data: Observations<'a>,
+    pub family: Family,
+    pub control: Control,
+    pub monitor: &'a Monitor,
+    /// Deviances under this are a perfect fit, and differences among them are noise.
+    pub deviance_floor: f64,
+}
+
+/// Coefficients on scaled, independent columns.
+#[derive(Debug, Clone)]
+pub struct Solution {
+    pub columns: Vec<usize>,
+    pub coefficients: Vec<f64>,
+    pub deviance: f64,
+    pub converged: bool,
+}
+
+/// The weighted loss of each row, to second order.
+#[derive(Default)]
+pub(super) struct Expansion {
+    pub curvatures: Vec<f64>,
+    /// Minus the gradient over the curvature.
+    pub residuals: Vec<f64>,
+    /// Each row's `left` and `right` of [`Convexity`]; empty if the loss is not convex.
+    pub rates: Vec<(f64, f64)>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        design: &'a Design<'a>,
+        data: Observations<'a>,
+        family: Family,
+        control: Control,
+        monitor: &'a Monitor,
+    ) -> Self {
+        // The size of the deviance if each mean were off by a ten-millionth of itself.
+        let size = |i: usize| {
+            let point = family.at(data.response[i], data.initial[i]);
+            data.weights[i] * point.mean.powi(2) * point.ratio / point.slope
+        };
+        let sample = (0..design.count()).step_by(design.count().div_ceil(200));
+        let deviance_floor = 1e-14
+            * design.count() as f64
+            * sample.clone().map(size).filter(|x| x.is_finite()).sum::<f64>()
+            / sample.count() as f64;
+        Self { design, data, family, control, monitor, deviance_floor }
+    }
+
+    pub(super) fn strips(&self) -> Strips {
+        Strips::light(self.design.count())
+    }
+
+    pub(super) fn has_fractional_counts(&self) -> bool {
+        let trials = self.data.trials.unwrap_or(self.data.weights);
+        let is_fractional = |x: f64| (x - x.round()).abs() > 1e-9;
+        self.family.distribution == Distribution::Binomial
+            && trials
+                .iter()
+                .zip(self.data.response)
+                .any(|(&n, y)| is_fractional(n) || is_fractional(n * y))
+    }
+
+    fn linear_predictor(&self, predictor: &Predictor, range: Range<usize>) -> Vec<f64> {
+        let mut eta = match self.data.offset {
+            Some(offset) => offset[range.clone()].to_vec(),
+            None => vec![0.0; range.len()],
+        };
+        predictor.add_to(range, &mut eta);
+        eta
+    }
+
+    /// Folds every row, with its linear predictor, into a state for each strip.
+    pub(super) fn fold_rows<S: Send + Default>(
+        &self,
+        set: &ColumnSet,
+        coefficients: &[f64],
+        add: impl Fn(&mut S, usize, f64, Point) + Sync,
+    ) -> Result<Vec<S>> {
+        let predictor = Predictor::single(self.design, set, coefficients);
+        self.strips().fold(self.monitor, S::default, |state, range| {
+            for (row, eta) in range.clone().zip(self.linear_predictor(&predictor, range)) {
+                add(state, row, eta, self.family.at(self.data.response[row], eta));
+            }
+        })
+    }
+
+    pub fn means(&self, solution: &Solution) -> Result<Vec<f64>> {
+        let set = self.design.select(solution.columns.clone());
+        let push = |means: &mut Vec<f64>, _, _, point: Point| means.push(point.mean);
+        Ok(self.fold_rows(&set, &solution.coefficients, push)?.concat())
+    }
+
+    /// The deviance, which is NaN outside the family's domain, and the gradient of half of it.
+    pub(super) fn evaluate(
+        &self,
+        set: &ColumnSet,
+        coefficients: &[f64],
+    ) -> Result<(f64, Vec<f64>)> {
+        let predictor = Predictor::single(self.design, set, coefficients);
+        let mut sums = self.strips().sum(self.monitor, coefficients.len() + 1, |sums, range| {
+            let mut values = self.linear_predictor(&predictor, range.clone());
+            let rows =
+                self.data.response[range.clone()].iter().zip(&self.data.weights[range.clone()]);
+            let mut deviance = 0.0;
+            for (value, (&y, weight)) in values.iter_mut().zip(rows) {
+                let point = self.family.at(y, *value);
+                deviance += weight * point.deviance;
+                *value = weight * point.gradient(y);
+            }
+            sums[coefficients.len()] += deviance;
+            self.design.add_inner_products(set, range, &values, sums);
+        })?;
+        Ok((sums.pop().expect("the deviance is last"), sums))
+    }
+
+    /// Uses the true curvature where the loss is convex, and the expected one otherwise.
+    pub(super) fn expand(&self, set: &ColumnSet, coefficients: &[f64]) -> Result<Expansion> {
+        let parts =
+            self.fold_rows(set, coefficients, |part: &mut Expansion, row, eta, point| {
+                let y = self.data.response[row];
+                let convexity = self.family.convexity(y, eta, &point);
+                let curvature = convexity.map_or(point.information(), |c| c.curvature).max(1e-100);
+                part.curvatures.push(self.data.weights[row] * curvature);
+                part.residuals.push(-point.gradient(y) / curvature);
+                part.rates.extend(convexity.map(|Convexity { left, right, .. }| (left, right)));
+            })?;
+        let join = |mut all: Expansion, part: Expansion| {
+            all.curvatures.extend(part.curvatures);
+            all.residuals.extend(part.residuals);
+            all.rates.extend(part.rates);
+            all
+        };
+        Ok(parts.into_iter().reduce(join).unwrap_or_default())
+    }
+
+    pub(super) fn regression<'r>(
+        &'r self,
+        response: &'r [f64],
+        weights: &'r [f64],
+    ) -> Regression<'r> {
+        Regression { design: self.design, response, weights: Some(weights), scaling: Scaling::NONE }
+    }
+
+    /// The Hessian of half the deviance; its last column is minus the gradient. A tiny ridge keeps
+    /// coefficients from drifting on along directions that separation has made flat.
+    pub(super) fn hessian(&self, set: &ColumnSet, expansion: &Expansion) -> Result<Mat<f64>> {
+        let problem = self.regression(&expansion.residuals, &expansion.curvatures);
+        let mut hessian = gram(&problem, set, self.monitor)?;
+        let largest = (0..set.columns.len()).map(|j| hessian[(j, j)]).fold(0.0, f64::max);
+        (0..set.columns.len()).for_each(|j| hessian[(j, j)] += 1e-13 * largest);
+        Ok(hessian)
+    }
+}

@@ -1,0 +1,175 @@
+//! Least squares on the compressed rows.
+
+use rayon::prelude::*;
+
+use super::press::press;
+use super::{Estimate, Fit, Model};
+use crate::design::Move;
+use crate::linalg::parallel::grain;
+use crate::linalg::{Accuracy, Basis, Effect, Factor, Regression};
+use crate::{Error, Monitor, Result};
+
+/// A regression after its one pass over the rows.
+pub struct Compressed<'a> {
+    pub problem: &'a Regression<'a>,
+    pub factor: Factor,
+    pub tolerance: f64,
+    pub monitor: &'a Monitor,
+}
+
+impl<'a> Compressed<'a> {
+    /// `stays_small` says that models will use few of the columns, as in a forward search.
+    pub fn new(
+        problem: &'a Regression<'a>,
+        tolerance: f64,
+        stays_small: bool,
+        monitor: &'a Monitor,
+    ) -> Result<Self> {
+        let (rows, width) = (problem.design.count(), problem.design.layout.width());
+        let columns = (0..width).collect();
+        let factor = if stays_small && width > 2000 && rows < 4 * width {
+            problem.uncompressed(columns, monitor)?
+        } else {
+            problem.compress(columns, Accuracy::Full, monitor)?
+        };
+        Ok(Self { problem, factor, tolerance, monitor })
+    }
+
+    pub fn model(&self, terms: &[usize]) -> Result<LeastSquares<'a>> {
+        Self { factor: self.factor.clone(), ..*self }.into_model(terms)
+    }
+
+    pub fn into_model(self, terms: &[usize]) -> Result<LeastSquares<'a>> {
+        let Self { problem, factor, tolerance, monitor } = self;
+        let basis =
+            Basis::new(factor, tolerance, &problem.design.layout.model_columns(terms), monitor)?;
+        let unit = problem.scaling.scale.powi(-2);
+        if !(unit * basis.norm(basis.response()).powi(2)).is_finite() || unit < 1e-270 {
+            return Err(Error::ResponseRange);
+        }
+        let terms = terms.to_vec();
+        Ok(LeastSquares { problem, monitor, basis, terms, unit, misfit_shift: 0.0, press: None })
+    }
+}
+
+#[derive(Clone)]
+pub struct LeastSquares<'a> {
+    pub problem: &'a Regression<'a>,
+    pub basis: Basis,
+    monitor: &'a Monitor,
+    terms: Vec<usize>,
+    /// Turns scaled sums of squares into the response's units.
+    unit: f64,
+    misfit_shift: f64,
+    /// The current PRESS and its unscored rows, if PRESS is wanted.
+    press: Option<(f64, usize)>,
+}
+
+impl LeastSquares<'_> {
+    /// Reports AIC as `AIC()` does, with the constants that `step()` leaves out.
+    pub fn with_full_likelihood(mut self) -> Self {
+        let rows = self.problem.design.count() as f64;
+        let log_weights: f64 = self.problem.weights.iter().copied().flatten().map(|w| w.ln()).sum();
+        self.misfit_shift = rows * (std::f64::consts::TAU.ln() + 1.0) + 2.0 - log_weights;
+        self
+    }
+
+    /// Gives every fit its PRESS, at the cost of a pass over the rows.
+    pub fn with_press(mut self) -> Result<Self> {
+        self.press = Some(self.press_of(&self.basis)?);
+        Ok(self)
+    }
+
+    fn press_of(&self, basis: &Basis) -> Result<(f64, usize)> {
+        Ok(press(self.problem, basis, &[Vec::new()], self.monitor)?[0])
+    }
+
+    pub fn is_perfect(&self) -> bool {
+        self.basis.rss() <= self.basis.rss_floor()
+    }
+
+    /// The fit with this rank and scaled residual sum of squares.
+    pub fn describe(&self, Effect { rank, rss }: Effect, press: Option<(f64, usize)>) -> Fit {
+        let (rows, floor) = (self.problem.design.count() as f64, self.basis.rss_floor());
+        let deviance = self.unit * rss.max(floor);
+        let (press, unscored) = press.unwrap_or((f64::NAN, 0));
+        // A perfect fit's PRESS is noise, so only its size may count against it.
+        let press = if rss <= floor && press.is_finite() {
+            floor * (1.0 + rank as f64 / rows)
+        } else {
+            press
+        };
+        Fit {
+            rank,
+            deviance,
+            misfit: rows * (deviance / rows).ln() + self.misfit_shift,
+            dispersion: deviance / (rows - rank as f64),
+            measure: self.unit * press,
+            unscored,
+        }
+    }
+
+    fn fits(&self, moves: &[Move]) -> Result<Vec<Fit>> {
+        let change = |&step: &Move| self.problem.design.layout.change(&self.terms, step);
+        let columns_each = self.basis.response() / self.problem.design.layout.terms.count().max(1);
+        let moves =
+            moves.par_iter().with_min_len(grain(self.basis.rank().max(20) * columns_each.pow(2)));
+        let fit =
+            |step, press| Ok(self.describe(self.basis.effect(&change(step), self.monitor)?, press));
+        if self.press.is_none() {
+            return moves.map(|step| fit(step, None)).collect();
+        }
+        let directions: Vec<_> =
+            moves.clone().map(|step| self.basis.directions(&change(step))).collect();
+        let recodes: Vec<bool> = directions.iter().map(Option::is_none).collect();
+        let directions: Vec<_> = directions.into_iter().map(Option::unwrap_or_default).collect();
+        let values = press(self.problem, &self.basis, &directions, self.monitor)?;
+        moves
+            .zip(values)
+            .zip(recodes)
+            .map(|((step, value), recodes)| match recodes {
+                true => {
+                    fit(step, Some(self.press_of(&self.basis.after(&change(step), self.monitor)?)?))
+                }
+                false => fit(step, Some(value)),
+            })
+            .collect()
+    }
+}
+
+impl Model for LeastSquares<'_> {
+    fn terms(&self) -> &[usize] {
+        &self.terms
+    }
+
+    fn fit(&self) -> Fit {
+        self.describe(Effect { rank: self.basis.rank(), rss: self.basis.rss() }, self.press)
+    }
+
+    fn noise(&self) -> f64 {
+        if self.press.is_some() {
+            1e-11
+        } else {
+            1e-14
+        }
+    }
+
+    fn survey(&mut self, moves: &[Move]) -> Result<Vec<Estimate>> {
+        Ok(self.fits(moves)?.into_iter().map(|fit| Estimate { fit, exact: true }).collect())
+    }
+
+    fn settle(&self, step: Move) -> Result<Fit> {
+        Ok(self.fits(&[step])?[0])
+    }
+
+    fn make(&mut self, step: Move) -> Result<()> {
+        let layout = self.problem.design.layout;
+        let change = layout.change(&self.terms, step);
+        self.basis.update(&change.leaving, &change.entering, self.monitor)?;
+        self.terms = layout.terms.after(&self.terms, step);
+        if self.press.is_some() {
+            self.press = Some(self.press_of(&self.basis)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use crate::{Error, Result};
+
+/// The link between a running job and its host: cancellation and a memory limit go in, and
+/// progress comes out.
+#[derive(Debug)]
+pub struct Monitor {
+    memory_limit: f64,
+    cancelled: AtomicBool,
+    done: AtomicUsize,
+    total: AtomicUsize,
+}
+
+impl Monitor {
+    pub fn new(memory_limit: f64) -> Self {
+        Self {
+            memory_limit,
+            cancelled: AtomicBool::new(false),
+            done: AtomicUsize::new(0),
+            total: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// Every loop that can run for long calls this.
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.load(Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        Ok(())
+    }
+
+    /// Refuses a job before it allocates room for this many doubles.
+    pub fn reserve(&self, doubles: f64) -> Result<()> {
+        let (bytes, limit) = (8.0 * doubles, self.memory_limit);
+        if bytes > limit {
+            return Err(Error::TooLarge { bytes, limit });
+        }
+        Ok(())
+    }
+
+    pub fn report(&self, done: usize, total: usize) {
+        self.done.store(done, Relaxed);
+        self.total.store(total, Relaxed);
+    }
+
+    /// Units of work done, and the total, which is zero while unknown.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.done.load(Relaxed), self.total.load(Relaxed))
+    }
+}
+
+impl Default for Monitor {
+    fn default() -> Self {
+        Self::new(f64::INFINITY)
+    }
+}

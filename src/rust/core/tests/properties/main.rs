@@ -1,0 +1,5 @@
+//! Seeded property tests against independent computations.
+
+mod common;
+mod glm;
+mod least_squares;

@@ -1,0 +1,101 @@
+//! Runs a job on the workers while R's thread watches for interrupts, and returns errors as data.
+//! R never jumps over a Rust frame, and no text from users passes through here.
+
+use std::ffi::{c_int, c_void};
+use std::panic::{catch_unwind, AssertUnwindSafe};
+use std::sync::mpsc::{channel, RecvTimeoutError};
+use std::time::Duration;
+
+use extendr_api::prelude::{list, pairlist, Function, List, Robj};
+use extendr_api::Conversions;
+use varselr_core::{Error, Monitor, Result};
+
+use crate::input::Fields;
+use crate::output::one_based;
+use crate::pool::{available_threads, pool};
+
+extern "C" {
+    fn R_CheckUserInterrupt();
+    fn R_ToplevelExec(function: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> c_int;
+}
+
+fn is_interrupted() -> bool {
+    unsafe extern "C" fn check(_: *mut c_void) {
+        R_CheckUserInterrupt();
+    }
+    // SAFETY: this is R's own thread, and `R_ToplevelExec` catches the jump that an interrupt makes.
+    unsafe { R_ToplevelExec(check, std::ptr::null_mut()) == 0 }
+}
+
+pub struct Host {
+    threads: usize,
+    memory_limit: f64,
+    /// Called with the work done and the total, while a job lasts.
+    tick: Function,
+}
+
+impl Host {
+    pub fn new(host: List) -> Self {
+        let host = Fields::from(host);
+        let default = || available_threads().min(host.count("most_threads"));
+        Self {
+            threads: host
+                .optional_number("threads")
+                .map_or_else(default, |threads| threads as usize),
+            memory_limit: host.number("memory_limit"),
+            tick: host.get("tick").as_function().expect("`tick` is a function"),
+        }
+    }
+
+    pub fn run<T: Send>(&self, job: impl FnOnce(&Monitor) -> Result<T> + Send) -> Result<T> {
+        let monitor = &Monitor::new(self.memory_limit);
+        let (sender, receiver) = channel();
+        let outcome = pool(self.threads).in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job(monitor))));
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(100)) {
+                    Err(RecvTimeoutError::Timeout) => self.attend(monitor),
+                    outcome => break outcome,
+                }
+            }
+        });
+        // An interrupt that came as the job finished must not be lost.
+        monitor.check()?;
+        outcome.expect("the scope passes on a job's panic")
+    }
+
+    fn attend(&self, monitor: &Monitor) {
+        let (done, total) = monitor.progress();
+        if is_interrupted() || self.tick.call(pairlist!(done as f64, total as f64)).is_err() {
+            monitor.cancel();
+        }
+    }
+}
+
+/// The result of `body`, or a list whose `error` names what went wrong.
+pub fn gate(body: impl FnOnce() -> Result<List>) -> Robj {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        list!(
+            error = "internal",
+            detail = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("")
+        )
+    });
+    outcome.and_then(|result| result.map_err(describe)).unwrap_or_else(|error| error).into()
+}
+
+fn describe(error: Error) -> List {
+    match error {
+        Error::Cancelled => list!(error = "cancelled"),
+        Error::TooLarge { bytes, limit } => {
+            list!(error = "too_large", bytes = bytes, limit = limit)
+        }
+        Error::TermOverflow { term } => list!(error = "term_overflow", terms = one_based(&[term])),
+        Error::ResponseRange => list!(error = "response_range"),
+        Error::Saturated { rank, rows } => {
+            list!(error = "saturated", rank = rank as i32, rows = rows as i32)
+        }
+        Error::NoVariance => list!(error = "no_variance"),
+        Error::InvalidStart { terms } => list!(error = "invalid_start", terms = one_based(&terms)),
+    }
+}

@@ -1,0 +1,256 @@
+//! Reads the lists that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
+//! Slices are borrowed from the call's arguments, which R keeps alive until the call returns.
+
+use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
+use extendr_api::AsTypedSlice;
+use varselr_core::design::{Layout, Rows, Terms, Values, Variable};
+use varselr_core::job::{CriterionName, Data, GlmData, Request};
+use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
+use varselr_core::search::stepwise::{Direction, Rules};
+use varselr_core::{Monitor, Result};
+
+/// A named list. An absent field is `NULL`.
+pub struct Fields(Vec<(&'static str, Robj)>);
+
+impl From<List> for Fields {
+    fn from(list: List) -> Self {
+        Self(list.iter().collect())
+    }
+}
+
+impl Fields {
+    pub fn get(&self, name: &str) -> Robj {
+        self.0
+            .iter()
+            .find(|field| field.0 == name)
+            .map_or_else(|| ().into(), |field| field.1.clone())
+    }
+
+    fn required<T>(&self, name: &str, read: impl FnOnce(Robj) -> Option<T>) -> T {
+        read(self.get(name))
+            .unwrap_or_else(|| panic!("field `{name}` is absent or of the wrong type"))
+    }
+
+    pub fn list(&self, name: &str) -> List {
+        self.required(name, |value| value.as_list())
+    }
+
+    pub fn fields(&self, name: &str) -> Self {
+        self.list(name).into()
+    }
+
+    pub fn optional_number(&self, name: &str) -> Option<f64> {
+        let value = self.get(name);
+        value.as_real().or(value.as_integer().map(f64::from))
+    }
+
+    pub fn number(&self, name: &str) -> f64 {
+        self.required(name, |_| self.optional_number(name))
+    }
+
+    /// `Inf` becomes the largest count.
+    pub fn count(&self, name: &str) -> usize {
+        self.number(name) as usize
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.required(name, |value| value.as_bool())
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.required(name, |value| value.as_str().map(String::from))
+    }
+
+    fn integers<'a>(&self, name: &str) -> &'a [i32] {
+        self.required(name, |value| value.as_integer_slice())
+    }
+
+    pub fn indices(&self, name: &str) -> Vec<usize> {
+        self.integers(name).iter().map(|&index| index as usize - 1).collect()
+    }
+
+    fn optional_reals<'a>(&self, name: &str) -> Option<&'a [f64]> {
+        (!self.get(name).is_null()).then(|| self.reals(name))
+    }
+
+    fn reals<'a>(&self, name: &str) -> &'a [f64] {
+        self.required(name, |value| value.as_typed_slice())
+    }
+}
+
+/// The columns of a numeric vector or matrix with `count` rows.
+pub fn numeric<'a>(value: &Robj, count: usize) -> Vec<Values<'a>> {
+    match value.as_typed_slice() {
+        Some(reals) => reals.chunks(count).map(Values::Real).collect(),
+        None => value
+            .as_integer_slice()
+            .expect("a column is numeric")
+            .chunks(count)
+            .map(Values::Integer)
+            .collect(),
+    }
+}
+
+/// `NULL` is all `count` rows.
+pub fn rows(value: &Robj, count: usize) -> Rows {
+    let indexed = |rows: &[i32]| Rows::Indexed(rows.iter().map(|&row| row as u32 - 1).collect());
+    value.as_integer_slice().map_or(Rows::All(count), indexed)
+}
+
+/// A design, in a form that other threads may read.
+pub struct Input<'a> {
+    variables: Vec<Variable<'a>>,
+    terms: Vec<Vec<usize>>,
+    intercept: bool,
+    rows: Rows,
+    response: &'a [f64],
+    weights: Option<&'a [f64]>,
+    offset: Option<&'a [f64]>,
+    tolerance: f64,
+    full_likelihood: bool,
+    glm: Option<GlmData<'a>>,
+}
+
+impl Input<'_> {
+    pub fn new(design: List) -> Self {
+        let design = Fields::from(design);
+        let (count, contrasts) = (design.count("count"), design.list("contrasts"));
+        let variable = |(index, (column, &levels)): (usize, (Robj, &i32))| match levels {
+            0 => Variable::Numeric(numeric(&column, count)),
+            _ => Variable::Factor {
+                codes: column.as_integer_slice().expect("codes are integers"),
+                levels: levels as usize,
+                contrasts: contrasts.elt(index).expect("each column has an entry").as_typed_slice(),
+            },
+        };
+        let mut members = design.indices("members").into_iter();
+        Self {
+            variables: design
+                .list("columns")
+                .values()
+                .zip(design.integers("levels"))
+                .enumerate()
+                .map(variable)
+                .collect(),
+            terms: design
+                .integers("orders")
+                .iter()
+                .map(|&order| members.by_ref().take(order as usize).collect())
+                .collect(),
+            intercept: design.flag("intercept"),
+            rows: rows(&design.get("rows"), count),
+            response: design.reals("response"),
+            weights: design.optional_reals("weights"),
+            offset: design.optional_reals("offset"),
+            tolerance: design.number("tol"),
+            full_likelihood: design.flag("full_likelihood"),
+            glm: (!design.get("glm").is_null()).then(|| glm(&design.fields("glm"))),
+        }
+    }
+
+    pub fn with_data<T>(
+        &self,
+        start: &[usize],
+        monitor: &Monitor,
+        job: impl FnOnce(&Data) -> Result<T>,
+    ) -> Result<T> {
+        let Self { response, weights, offset, tolerance, full_likelihood, glm, .. } = *self;
+        let layout = &Layout::new(
+            &self.variables,
+            Terms::new(self.terms.clone()),
+            self.intercept,
+            start,
+            monitor,
+        )?;
+        job(&Data {
+            layout,
+            rows: self.rows.clone(),
+            response,
+            weights,
+            offset,
+            tolerance,
+            full_likelihood,
+            glm,
+        })
+    }
+}
+
+fn glm<'a>(fields: &Fields) -> GlmData<'a> {
+    let distribution = match fields.text("distribution").as_str() {
+        "gaussian" => Distribution::Gaussian,
+        "binomial" => Distribution::Binomial,
+        "poisson" => Distribution::Poisson,
+        "Gamma" => Distribution::Gamma,
+        "inverse.gaussian" => Distribution::InverseGaussian,
+        "negative.binomial" => Distribution::NegativeBinomial { theta: fields.number("theta") },
+        "tweedie" => Distribution::Tweedie { power: fields.number("power") },
+        other => panic!("unknown distribution {other}"),
+    };
+    let link = match fields.text("link").as_str() {
+        "logit" => Link::Logit,
+        "probit" => Link::Probit,
+        "cauchit" => Link::Cauchit,
+        "cloglog" => Link::Cloglog,
+        "log" => Link::Log,
+        _ => Link::Power(fields.number("link_power")),
+    };
+    GlmData {
+        family: Family { distribution, link },
+        trials: fields.optional_reals("trials"),
+        initial: fields.reals("initial"),
+        null_intercept: fields.number("null_intercept"),
+        control: Control { epsilon: fields.number("epsilon"), iterations: fields.count("maxit") },
+        options: Options {
+            estimates_theta: fields.flag("estimates_theta"),
+            mirrors_glm: fields.flag("mirrors_glm"),
+            has_dispersion: fields.flag("has_dispersion"),
+        },
+        has_likelihood: fields.flag("has_likelihood"),
+    }
+}
+
+pub fn request(fields: &Fields) -> Request {
+    let name = match fields.text("name").as_str() {
+        "AIC" | "BIC" => CriterionName::Aic,
+        "QAIC" => CriterionName::Qaic,
+        "AICc" => CriterionName::Aicc,
+        "EBIC" => CriterionName::Ebic,
+        "Cp" => CriterionName::Cp,
+        "adjR2" => CriterionName::AdjustedR2,
+        "PRESS" => CriterionName::Press,
+        "step" => CriterionName::StepGlm,
+        other => panic!("unknown criterion {other}"),
+    };
+    Request {
+        name,
+        penalty: fields.number("penalty"),
+        gamma: fields.number("gamma"),
+        scale: fields.optional_number("scale"),
+    }
+}
+
+pub fn requests(criteria: &List) -> Vec<Request> {
+    criteria
+        .values()
+        .map(|fields| request(&fields.as_list().expect("a criterion is a list").into()))
+        .collect()
+}
+
+pub fn rules(search: &Fields) -> Rules {
+    Rules {
+        direction: match search.text("direction").as_str() {
+            "forward" => Direction::Forward,
+            "backward" => Direction::Backward,
+            "both" => Direction::Both,
+            "alternate" => Direction::Alternate,
+            other => panic!("unknown direction {other}"),
+        },
+        fixed: search.indices("fixed"),
+        max_terms: search.count("max_terms"),
+        max_rank: usize::MAX,
+        max_steps: search.count("max_steps"),
+        min_improvement: search.number("min_improvement"),
+        target: search.optional_number("target"),
+        exhaustive: search.flag("exhaustive"),
+    }
+}

@@ -1,0 +1,76 @@
+//! The bridge between R and `varselr-core`: conversion, errors and interrupts, and no mathematics.
+
+mod gate;
+mod input;
+mod output;
+mod pool;
+
+use extendr_api::prelude::*;
+use rayon::prelude::*;
+use varselr_core::design::Summary;
+use varselr_core::job;
+use varselr_core::linalg::parallel::grain;
+
+use crate::gate::{gate, Host};
+use crate::input::{Fields, Input};
+
+// The smallest and largest value of each numeric vector or matrix, and whether any is missing.
+#[extendr]
+fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
+    gate(|| {
+        let columns: Vec<_> =
+            columns.values().map(|column| input::numeric(&column, count)).collect();
+        let rows = input::rows(&rows, count);
+        let scan = |parts: &Vec<_>| {
+            parts.iter().map(|&x| rows.summarise(&[x])).fold(Summary::EMPTY, Summary::merge)
+        };
+        let summaries: Vec<Summary> = Host::new(host)
+            .run(|_| Ok(columns.par_iter().with_min_len(grain(count)).map(scan).collect()))?;
+        Ok(output::summaries(&summaries))
+    })
+}
+
+#[extendr]
+fn engine_path(design: List, search: List, host: List) -> Robj {
+    gate(|| {
+        let (input, search) = (Input::new(design), Fields::from(search));
+        let (start, rules) = (search.indices("start"), input::rules(&search));
+        let (request, caps_rank) =
+            (input::request(&search.fields("criterion")), search.flag("caps_rank"));
+        let result = Host::new(host).run(|monitor| {
+            input.with_data(&start, monitor, |data| {
+                job::path(data, &start, request, rules, caps_rank, monitor)
+            })
+        })?;
+        Ok(output::path(&result))
+    })
+}
+
+#[extendr]
+fn engine_assess(design: List, criteria: List, host: List) -> Robj {
+    gate(|| {
+        let (input, requests) = (Input::new(design), input::requests(&criteria));
+        let result = Host::new(host).run(|monitor| {
+            input.with_data(&[], monitor, |data| job::assess(data, &requests, monitor))
+        })?;
+        Ok(output::assessment(&result))
+    })
+}
+
+#[extendr]
+fn engine_vif(design: List, host: List) -> Robj {
+    gate(|| {
+        let input = Input::new(design);
+        let result = Host::new(host)
+            .run(|monitor| input.with_data(&[], monitor, |data| job::vif(data, monitor)))?;
+        Ok(output::inflations(&result))
+    })
+}
+
+extendr_module! {
+    mod varselr;
+    fn engine_scan;
+    fn engine_path;
+    fn engine_assess;
+    fn engine_vif;
+}

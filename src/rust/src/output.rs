@@ -1,0 +1,110 @@
+//! Turns results into R lists of columns. Terms are numbered from 1.
+
+use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Robj};
+use varselr_core::design::Summary;
+use varselr_core::job::{Assessment, Health, Inflations, PathResult};
+use varselr_core::search::stepwise::Stop;
+
+pub fn one_based(indices: &[usize]) -> Integers {
+    integers(indices, |&index| index as i32 + 1)
+}
+
+fn integers<T>(items: &[T], value: impl Fn(&T) -> i32) -> Integers {
+    let mut out = Integers::new(items.len());
+    out.iter_mut().zip(items).for_each(|(slot, item)| *slot = value(item).into());
+    out
+}
+
+/// NaN becomes `NA`.
+fn doubles<T>(items: &[T], value: impl Fn(&T) -> f64) -> Doubles {
+    let (mut out, missing) = (Doubles::new(items.len()), f64::na());
+    let or_missing = |x: f64| if x.is_nan() { missing } else { x };
+    out.iter_mut().zip(items).for_each(|(slot, item)| *slot = or_missing(value(item)).into());
+    out
+}
+
+fn logicals<T>(items: &[T], value: impl Fn(&T) -> bool) -> Logicals {
+    let mut out = Logicals::new(items.len());
+    out.iter_mut().zip(items).for_each(|(slot, item)| *slot = value(item).into());
+    out
+}
+
+fn optional(value: Option<impl Into<Robj>>) -> Robj {
+    value.map_or_else(|| ().into(), Into::into)
+}
+
+pub fn summaries(summaries: &[Summary]) -> List {
+    list!(
+        min = doubles(summaries, |s| s.min),
+        max = doubles(summaries, |s| s.max),
+        missing = logicals(summaries, |s| s.sum.is_nan())
+    )
+}
+
+fn health(health: &Health) -> List {
+    list!(
+        perfect = health.is_perfect,
+        nearly_aliased = one_based(&health.nearly_aliased),
+        separating = one_based(&health.separating),
+        unconverged = optional(health.unconverged.as_deref().map(one_based)),
+        theta = optional(health.theta)
+    )
+}
+
+pub fn path(result: &PathResult) -> List {
+    let (visits, considered) = (&result.path.visits, &result.path.considered);
+    list!(
+        visits = list!(
+            term = integers(visits, |v| v.step.map_or(i32::MIN, |step| step.term() as i32 + 1)),
+            is_drop = logicals(visits, |v| v.step.is_some_and(|step| step.is_drop())),
+            rank = integers(visits, |v| v.fit.rank as i32),
+            deviance = doubles(visits, |v| v.fit.deviance),
+            dispersion = doubles(visits, |v| v.fit.dispersion),
+            unscored = integers(visits, |v| v.fit.unscored as i32),
+            value = doubles(visits, |v| v.value)
+        ),
+        considered = list!(
+            step = integers(considered, |c| c.round as i32),
+            term = integers(considered, |c| c.term as i32 + 1),
+            is_drop = logicals(considered, |c| c.is_drop),
+            df = integers(considered, |c| c.df.abs()),
+            deviance = doubles(considered, |c| c.deviance),
+            value = doubles(considered, |c| c.value)
+        ),
+        terms = one_based(&result.path.terms),
+        stop = match result.path.stop {
+            Stop::NoImprovement => "no_improvement",
+            Stop::NoMoves => "no_moves",
+            Stop::Target => "target",
+            Stop::MaxTerms => "max_terms",
+            Stop::MaxRank => "max_rank",
+            Stop::MaxSteps => "max_steps",
+            Stop::Refuted => "refuted",
+        },
+        scale = optional(result.scale),
+        max_rank = result.max_rank as f64,
+        health = health(&result.health)
+    )
+}
+
+pub fn assessment(result: &Assessment) -> List {
+    list!(
+        rank = result.fit.rank as i32,
+        deviance = result.fit.deviance,
+        unscored = result.fit.unscored as i32,
+        full_misfit = result.full_misfit,
+        null_deviance = result.null_deviance,
+        dispersion = result.dispersion,
+        values = doubles(&result.values, |&value| value),
+        health = health(&result.health)
+    )
+}
+
+pub fn inflations(result: &Inflations) -> List {
+    list!(
+        df = integers(&result.terms, |term| term.df as i32),
+        log_vif = doubles(&result.terms, |term| term.log_vif),
+        dependencies = List::from_values(result.dependencies.iter().map(|terms| one_based(terms))),
+        health = health(&result.health)
+    )
+}

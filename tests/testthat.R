@@ -1,0 +1,4 @@
+library(testthat)
+library(varselr)
+
+test_check("varselr")
