@@ -22,7 +22,8 @@ capture_variables <- function(spec, data, env) {
   symbols <- symbol_names(expressions[is_symbol])
   values <- find_values(unique(c(symbols, all.vars(calls))), data, env)
 
-  is_absent <- vapply(values[symbols], is.null, NA)
+  is_absent <- lengths(values[symbols]) == 0
+  is_absent[is_absent] <- vapply(values[symbols[is_absent]], is.null, NA)
   if (any(is_absent)) {
     name <- symbols[is_absent][[1]]
     hint <- if (length(column_names(data)) > 0) {
@@ -117,7 +118,7 @@ prune_extracted <- function(values, calls) {
   values
 }
 
-symbol_names <- function(symbols) all.names(as.expression(symbols))
+symbol_names <- function(symbols) all.names(as.vector(symbols, "expression"))
 
 evaluate <- function(expr, data, env) {
   with_context(eval(expr, data, env), "formula", "{quoted(deparse1(expr))} cannot be evaluated.")
@@ -130,7 +131,7 @@ spec_environment <- function(spec, data = spec$data) {
 
 # Each expression's value on every row. One whose raw variables are gone was stored under its label.
 evaluate_all <- function(spec, expressions) {
-  is_symbol <- vapply(expressions, is.name, NA, USE.NAMES = FALSE)
+    is_symbol <- vapply(expressions, is.name, NA, USE.NAMES = FALSE)
   values <- vector("list", length(expressions))
   values[is_symbol] <- spec$data[symbol_names(expressions[is_symbol])]
   if (!all(is_symbol)) {

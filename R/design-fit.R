@@ -21,10 +21,10 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
   spec$offsets <- c(spec$offsets, offset_argument(fit, frame))
   expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
   is_symbol <- vapply(expressions, is.name, NA)
-  names <- if (all(is_symbol)) symbol_names(expressions) else frame_names(expressions)
-  stored <- as.list(frame)
-  if (!is.null(frame[["(offset)"]])) {
-    stored[[names[[length(names)]]]] <- frame[["(offset)"]]
+  names <- frame_names(expressions)
+  stored <- unclass(frame)
+  if (!is.null(stored[["(offset)"]])) {
+    stored[[names[[length(names)]]]] <- stored[["(offset)"]]
   }
   is_stored <- names %in% names(stored)
 
@@ -44,8 +44,8 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
   if (is.null(raw) && .row_names_info(frame) > 0) {
     spec$row_names <- attr(frame, "row.names")
   }
-  if (!is.null(frame[["(weights)"]])) {
-    spec$weights <- replace(numeric(spec$count), used_rows(spec), frame[["(weights)"]])
+  if (!is.null(stored[["(weights)"]])) {
+    spec$weights <- replace(numeric(spec$count), used_rows(spec), stored[["(weights)"]])
   }
   spec$name_of_weights <- if (is.name(fit$call$weights)) as.character(fit$call$weights)
   spec$name_of_data <- if (is.name(fit$call$data)) as.character(fit$call$data)
@@ -83,8 +83,8 @@ frame_matches <- function(fit, frame) {
 }
 
 offset_argument <- function(fit, frame) {
-  if (!is.null(frame[["(offset)"]])) {
-    call("offset", if (is.language(fit$call$offset)) fit$call$offset else quote(prior_offset))
+  if ("(offset)" %in% names(frame)) {
+ call("offset", if (is.language(fit$call$offset)) fit$call$offset else quote(prior_offset))
   }
 }
 

@@ -66,12 +66,13 @@ parse_terms <- function(terms) {
   factors <- attr(terms, "factors")
   labels <- attr(terms, "term.labels")
   names(expressions) <- rownames(factors)
-  members <- lapply(seq_along(labels), function(j) which(factors[, j] > 0, useNames = FALSE))
+  cells <- which(factors > 0) - 1L
+  members <- split(cells %% length(expressions) + 1L, structure(cells %/% length(expressions) + 1L, levels = labels, class = "factor"))
   has_response <- attr(terms, "response") == 1
   parsed <- list(
     response = if (has_response) expressions[[1]],
     variables = expressions,
-    terms = `names<-`(lapply(members, unname), labels),
+    terms = members,
     offsets = unname(expressions[attr(terms, "offset")]),
     intercept = attr(terms, "intercept") == 1
   )
@@ -106,14 +107,22 @@ term_labels <- function(spec) names(spec$terms) %||% character()
 
 model_label <- function(labels) if (length(labels) == 0) "1" else paste(labels, collapse = " + ")
 
+join_calls <- function(operator, parts) {
+  if (length(parts) == 1) parts[[1]] else Reduce(function(a, b) call(operator, a, b), parts)
+}
+
+term_expressions <- function(spec, terms) {
+  lapply(spec$terms[terms], function(term) join_calls(":", spec$variables[term]))
+}
+
 # The formula of the model with these terms. It is built from expressions, never parsed from text.
 model_formula <- function(spec, terms, env) {
-  join <- function(operator, parts) Reduce(function(a, b) call(operator, a, b), parts)
+  
   parts <- c(
-    lapply(spec$terms[terms], function(term) join(":", spec$variables[term])),
+    term_expressions(spec, terms),
     spec$offsets
   )
-  right <- join("+", parts) %||% 1
+  right <- join_calls("+", parts) %||% 1
   if (!spec$intercept) {
     right <- call("-", right, 1)
   }

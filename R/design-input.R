@@ -173,4 +173,7 @@ check_contrasts <- function(contrasts, spec) {
 }
 
 # Variables as a model frame names them: plain names have no backticks.
-frame_names <- function(expressions) vapply(expressions, deparse1, "", USE.NAMES = FALSE)
+frame_names <- function(expressions) {
+  name <- function(expr) if (is.name(expr)) as.character(expr) else deparse1(expr)
+  vapply(expressions, name, "", USE.NAMES = FALSE)
+}

@@ -25,21 +25,19 @@ read_values <- function(spec) {
     lengths(columns) == spec$count
   is_text <- !is_plain
   is_text[!is_plain] <- vapply(columns[!is_plain], is.character, NA)
-  columns[!is_plain] <- Map(as_column, columns[!is_plain], names(columns)[!is_plain], spec$count)
+  columns[!is_plain] <- as_columns(columns[!is_plain], spec$count)
   is_factor <- !is_plain
   is_factor[!is_plain] <- vapply(columns[!is_plain], is.factor, NA)
 
   others <- c(spec$response, spec$offsets)
-  others <- Map(
-    as_column,
-    `names<-`(evaluate_all(spec, others), frame_names(others)),
-    frame_names(others),
-    spec$count
-  )
+  labels <- frame_names(others)
+  others <- as_columns(`names<-`(evaluate_all(spec, others), labels), spec$count)
   has_response <- !is.null(spec$response)
   offsets <- others[seq_along(spec$offsets) + has_response]
-  for (name in names(Filter(function(x) is.factor(x) || NCOL(x) > 1, offsets))) {
-    fail("data", "The offset {quoted(name)} must be a numeric vector.")
+  for (name in names(offsets)) {
+    if (is.factor(offsets[[name]]) || NCOL(offsets[[name]]) > 1) {
+      fail("data", "The offset {quoted(name)} must be a numeric vector.")
+    }
   }
   list(
     columns = columns,
@@ -48,6 +46,13 @@ read_values <- function(spec) {
     response = others[seq_len(has_response)],
     offsets = offsets
   )
+}
+
+as_columns <- function(columns, count) {
+  for (i in seq_along(columns)) {
+    columns[[i]] <- as_column(columns[[i]], names(columns)[[i]], count)
+  }
+  columns
 }
 
 as_column <- function(x, name, count) {
@@ -171,7 +176,8 @@ set_aside_constants <- function(spec, values, is_constant, keeps_numbers) {
 
 # An identifier, or numbers read as text, would become a huge and meaningless factor.
 check_factors <- function(spec, values) {
-  for (name in intersect(names(values$columns)[values$is_factor], names(spec$variables))) {
+  factors <- names(values$columns)[values$is_factor]
+  for (name in factors[factors %in% names(spec$variables)]) {
     column <- values$columns[[name]]
     is_text <- values$is_text[[match(name, names(values$columns))]]
     levels <- levels(column)[tabulate(take_rows(unclass(column), spec$rows), nlevels(column)) > 0]

@@ -4,6 +4,9 @@
 term_keys <- function(spec) {
   keys <- term_labels(spec)
   is_interaction <- lengths(spec$terms) > 1
+  if (!any(is_interaction)) {
+    return(keys)
+  }
   key <- function(term) paste(sort(names(spec$variables)[term], method = "radix"), collapse = ":")
   keys[is_interaction] <- vapply(spec$terms[is_interaction], key, "")
   keys

@@ -36,7 +36,7 @@ run_engine <- function(routine, ..., labels = NULL) {
 }
 
 most_threads <- function() {
-  is_limited <- !Sys.getenv("_R_CHECK_LIMIT_CORES_") %in% c("", "false", "FALSE")
+  is_limited <- nzchar(Sys.getenv("_R_CHECK_LIMIT_CORES_"))
   max(1, min(if (is_limited) 2 else 8, strtoi(Sys.getenv("OMP_THREAD_LIMIT")), na.rm = TRUE))
 }
 

@@ -27,6 +27,8 @@ refit <- function(spec, formula, arguments = list()) {
     row.names = spec$row_names %||% .set_row_names(spec$count)
   )
   working$formula <- thaw(formula, spec)
+  # The rows are known to be complete, and `na.omit()` would copy them to find that out.
+  working$na.action <- quote(na.pass)
   fit <- eval(working, asNamespace("stats"))
   if (is.data.frame(fit)) {
     return(fit)
@@ -73,7 +75,7 @@ frozen_predvars <- function(terms, spec, field) {
 refit_reported <- function(spec, formula, reported, arguments = list()) {
   attempt <- function(extra) {
     fit <- tryCatch(
-      suppressWarnings(refit(spec, formula, utils::modifyList(arguments, as.list(extra)))),
+      suppressWarnings(refit(spec, formula, replace(arguments, names(extra), extra))),
       error = identity
     )
     agrees <- !inherits(fit, "error") && fit$rank == reported$rank && has_deviance(fit, reported)
@@ -81,12 +83,7 @@ refit_reported <- function(spec, formula, reported, arguments = list()) {
   }
   is_lm <- is.null(spec$family)
   tried <- attempt(if (is_lm && !is.null(spec$tol) && spec$tol != 1e-7) list(tol = spec$tol))
-  remedies <- if (is_lm) {
-    lapply(c(1e-10, 1e-13, 1e-15), function(tol) list(tol = tol))
-  } else {
-    glm_remedies
-  }
-  for (remedy in remedies) {
+  for (remedy in if (is_lm) lm_remedies else glm_remedies) {
     if (!tried$agrees) {
       tried <- attempt(if (is.function(remedy)) remedy(spec, formula) else remedy)
     }
@@ -105,6 +102,8 @@ has_deviance <- function(fit, reported) {
   floor <- if (inherits(fit, "glm")) 1e-6 else 1e-20 * sum(fit$fitted.values^2)
   is_doubtful || abs(stats::deviance(fit) - reported$deviance) <= 1e-4 * reported$deviance + floor
 }
+
+lm_remedies <- list(list(tol = 1e-10), list(tol = 1e-13), list(tol = 1e-15))
 
 glm_remedies <- list(
   list(control = quote(list(epsilon = 1e-12, maxit = 200))),

@@ -5,11 +5,8 @@
 result_format <- 1L
 
 new_table <- function(columns) {
-  structure(
-    columns,
-    class = "data.frame",
-    row.names = .set_row_names(if (length(columns) > 0) NROW(columns[[1]]) else 0L)
-  )
+  attr(columns, "row.names") <- .set_row_names(if (length(columns) > 0) NROW(columns[[1]]) else 0L) # nolint: object_name_linter.
+  `class<-`(columns, "data.frame")
 }
 
 new_result <- function(columns, class, details) {

@@ -198,14 +198,8 @@ run_step <- function(input, bounds, scale, k, steps, exhaustive) {
 # The formula at each step. `update()` orders the variables of an interaction by the formula before
 # it, so with interactions every step is taken. Otherwise only the ends are needed, unless `every`.
 step_formulas <- function(object, run, every) {
-  move <- function(right, i) {
-    term <- model_formula(
-      replace(run$spec, c("offsets", "intercept"), list(list(), TRUE)),
-      run$visits$term[[i]],
-      NULL
-    )[[3]]
-    call(if (run$visits$is_drop[[i]]) "-" else "+", right, term)
-  }
+  terms <- term_expressions(run$spec, run$visits$term[-1])
+  move <- function(right, i) call(if (run$visits$is_drop[[i]]) "-" else "+", right, terms[[i - 1]])
   apply_moves <- function(formula, moves) {
     stats::update.formula(formula, call("~", Reduce(move, moves, quote(.))))
   }
@@ -234,13 +228,15 @@ move_labels <- function(terms, is_drop, formula, spec) {
       term_keys(model)
     )]
   }
-  paste(c("+", "-")[is_drop + 1], labels)
+  paste(c("+", "-")[is_drop + 1], labels, recycle0 = TRUE)
 }
 
 step_changes <- function(run, formulas, spec) {
   visits <- run$visits
-  c(
-    "",
+  if (all(lengths(spec$terms) == 1)) {
+    return(c("", move_labels(visits$term[-1], visits$is_drop[-1], NULL, spec)))
+  }
+  c("",
     vapply(
       seq_along(formulas)[-1],
       function(i) move_labels(visits$term[[i]], visits$is_drop[[i]], formulas[[i - 1]], spec),

@@ -33,7 +33,7 @@ expect_same_step <- function(fit, ..., info = NULL, tolerance = 1e-6) {
   )
 }
 
-# The text must be the same, but `glm()` stops short of the optimum, which can show in a last digit.
+# The text must be the same, but `glm()` stops short of the optimum, which shows in last digits.
 expect_same_text <- function(actual, expected, info) {
   pattern <- "-?[0-9]+\\.[0-9]+"
   if (identical(actual, expected)) {
@@ -42,7 +42,7 @@ expect_same_text <- function(actual, expected, info) {
   expect_equal(gsub(pattern, "#", actual), gsub(pattern, "#", expected), info = info)
   numbers <- function(text) unlist(regmatches(text, gregexpr(pattern, text)))
   last_digit <- 10^-nchar(sub(".*\\.", "", numbers(expected)))
-  is_off <- abs(as.numeric(numbers(actual)) - as.numeric(numbers(expected))) > 1.001 * last_digit
+  is_off <- abs(as.numeric(numbers(actual)) - as.numeric(numbers(expected))) > pmax(1.001 * last_digit, 1e-6)
   expect_equal(numbers(actual)[is_off], numbers(expected)[is_off], info = info)
 }
 

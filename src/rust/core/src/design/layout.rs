@@ -36,7 +36,7 @@ struct Codings {
     /// Factors that are coded by dummies in some models and by contrasts in others.
     unsettled: Vec<usize>,
     /// Indexed by a bit mask of the unsettled factors that are coded by dummies.
-    columns: Vec<Vec<usize>>,
+    columns: Vec<Range<usize>>,
 }
 
 /// The columns that a move takes out of a model and puts in.
@@ -55,6 +55,10 @@ pub struct Layout<'a> {
     codings: Vec<Codings>,
     is_factor: Vec<bool>,
     settled: bool,
+    /// Where each term's columns begin, and last, where they all end.
+    firsts: Vec<usize>,
+    /// The numbers of all columns, for lending out as slices.
+    numbers: Vec<usize>,
 }
 
 impl<'a> Layout<'a> {
@@ -73,7 +77,7 @@ impl<'a> Layout<'a> {
             columns: vec![(0, 0)],
             codings: Vec::new(),
             is_factor: variables.iter().map(|v| matches!(v, Variable::Factor { .. })).collect(),
-            settled: true,
+            settled: true, firsts: vec![1], numbers: Vec::new(),
         };
         let in_start = layout.terms.mask(start);
         for term in 0..layout.terms.count() {
@@ -101,12 +105,14 @@ impl<'a> Layout<'a> {
                     let blocks = members.iter().fold(vec![Block::constant(term)], |blocks, &v| {
                         variables[v].multiply(&blocks, dummies.contains(&v) || in_mask(v))
                     });
-                    layout.push(blocks).collect()
+                    layout.push(blocks)
                 })
                 .collect();
             layout.settled &= unsettled.is_empty();
             layout.codings.push(Codings { unsettled, columns });
+            layout.firsts.push(layout.width());
         }
+        layout.numbers = (0..layout.width()).collect();
         Ok(layout)
     }
 
@@ -161,7 +167,7 @@ impl<'a> Layout<'a> {
                     has_constant |= has_margin;
                 }
             }
-            codings.columns[mask].as_slice()
+            &self.numbers[codings.columns[mask].clone()]
         };
         model.iter().enumerate().map(columns).collect()
     }
@@ -174,7 +180,8 @@ impl<'a> Layout<'a> {
 
     pub fn change(&self, model: &[usize], step: Move) -> ColumnChange<'_> {
         if self.settled {
-            let (own, none) = (Cow::from(&self.codings[step.term()].columns[0]), Cow::from(&[]));
+            let own = &self.numbers[self.firsts[step.term()]..self.firsts[step.term() + 1]];
+            let (own, none) = (Cow::from(own), Cow::from(&[]));
             let (leaving, entering) = if step.is_drop() { (own, none) } else { (none, own) };
             return ColumnChange { leaving, entering };
         }

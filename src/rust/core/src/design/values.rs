@@ -18,7 +18,7 @@ pub enum Rows {
     Indexed(Vec<u32>),
 }
 
-/// What one pass tells of a vector. `min` and `max` ignore missing values; `sum` is then NaN.
+/// What one pass tells of a vector. If a value is missing, `sum` is NaN and the rest mean nothing.
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
     pub min: f64,

@@ -97,23 +97,28 @@ pub fn standardise(
 }
 
 pub fn extremes(values: &[f64]) -> Summary {
-    const LANES: usize = 16;
-    vectorised(
+    struct Extremes<'a>(&'a [f64]);
+    impl WithSimd for Extremes<'_> {
+        type Output = Summary;
         #[inline(always)]
-        || {
+        fn with_simd<S: Simd>(self, simd: S) -> Summary {
             let Summary { min, max, sum } = Summary::EMPTY;
-            let (mut min, mut max, mut sum) = ([min; LANES], [max; LANES], [sum; LANES]);
-            let (groups, tail) = pulp::as_arrays::<LANES, _>(values);
-            for group in groups {
-                for (lane, &x) in group.iter().enumerate() {
-                    min[lane] = if x < min[lane] { x } else { min[lane] };
-                    max[lane] = if x > max[lane] { x } else { max[lane] };
-                    sum[lane] += x;
+            let mut lanes = [[min, max, sum].map(|start| simd.splat_f64s(start)); 2];
+            let (pairs, _) = pulp::as_arrays::<2, _>(S::as_simd_f64s(self.0).0);
+            for pair in pairs {
+                for (lane, &x) in lanes.iter_mut().zip(pair) {
+                    *lane = [simd.min_f64s(x, lane[0]), simd.max_f64s(x, lane[1]), simd.add_f64s(x, lane[2])];
                 }
             }
-            let lanes = (0..LANES).map(|i| Summary { min: min[i], max: max[i], sum: sum[i] });
-            let rest = tail.iter().map(|&x| Summary { min: x, max: x, sum: x });
-            lanes.chain(rest).fold(Summary::EMPTY, Summary::merge)
-        },
-    )
+            let [first, second] = lanes;
+            let summary = Summary {
+                min: simd.reduce_min_f64s(simd.min_f64s(first[0], second[0])),
+                max: simd.reduce_max_f64s(simd.max_f64s(first[1], second[1])),
+                sum: simd.reduce_sum_f64s(simd.add_f64s(first[2], second[2])),
+            };
+            let tail = &self.0[size_of_val(pairs) / size_of::<f64>()..];
+            tail.iter().fold(summary, |summary, &x| summary.merge(Summary { min: x, max: x, sum: x }))
+        }
+    }
+    Arch::new().dispatch(Extremes(values))
 }
