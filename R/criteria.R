@@ -138,13 +138,7 @@ criteria_row <- function(input, sigma2) {
   is_linear <- is.null(design$glm)
   is_quasi <- isFALSE(design$glm$has_likelihood)
   names <- c("AIC", "AICc", "BIC", if (is_linear) c("adjR2", "PRESS", if (!is.null(sigma2)) "Cp"))
-  request <- function(name) {
-    criterion_request(
-      list(name = name, gamma = 1, sigma2 = if (is_quasi || name == "Cp") sigma2),
-      design
-    )
-  }
-  result <- assess_model(design, lapply(names, request))
+  result <- assess_model(design, lapply(names, plain_request, design, sigma2))
   report_health(result$health, design$labels)
   value <- function(name) result$values[match(name, names)]
 

@@ -27,7 +27,7 @@ criterion_request <- function(criterion, design) {
       )
     )
   }
-  if (!is.null(criterion$sigma2) && !is_quasi && !name %in% c("Cp", "QAIC")) {
+  if (!is.null(criterion$sigma2) && !uses_scale(name, design)) {
     fail("argument", "{.arg sigma2} scales Cp and QAIC. {name} does not use it.")
   }
   list(
@@ -36,6 +36,13 @@ criterion_request <- function(criterion, design) {
     gamma = criterion$gamma,
     scale = criterion$sigma2
   )
+}
+
+uses_scale <- function(name, design) name %in% c("Cp", "QAIC") || isFALSE(design$glm$has_likelihood)
+
+# The request for a criterion that is only reported, with its usual penalty.
+plain_request <- function(name, design, sigma2) {
+  criterion_request(list(name = name, gamma = 1, sigma2 = if (uses_scale(name, design)) sigma2), design)
 }
 
 # The criterion's name and formula, so that no reader has to guess its scale.

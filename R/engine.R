@@ -12,6 +12,10 @@ assess_model <- function(design, criteria) {
 
 inflate_variances <- function(design) run_engine(engine_vif, design, labels = design$labels)
 
+search_subsets <- function(design, search) {
+  run_engine(engine_subsets, design, search, enc2utf8(design$labels), labels = design$labels)
+}
+
 run_engine <- function(routine, ..., labels = NULL) {
   threads <- getOption("varselr.threads")
   check_number(
@@ -68,6 +72,10 @@ raise_engine_error <- function(result, labels) {
     too_large = c(
       "This needs {format_bytes(result$bytes)} of memory, over the limit of {format_bytes(result$limit)}.",
       i = "Use fewer columns or models, or raise {.code options(varselr.max_memory =)}."
+    ),
+    too_many_models = c(
+      "The table would have at least {format(result$models, big.mark = ',')} models, and about {format(signif(result$most, 2), big.mark = ',', scientific = FALSE)} fit in memory.",
+      i = "Lower {.arg nbest} or {.arg max_terms}, or raise {.code options(varselr.max_memory =)}."
     ),
     term_overflow = "The values of {quoted(terms)} overflow. Rescale its variables.",
     response_range = "The squares of the weighted response are too large or small to hold. Rescale the response or {.arg weights}.",

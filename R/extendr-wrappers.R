@@ -7,3 +7,5 @@ engine_path <- function(design, search, host) .Call(wrap__engine_path, design, s
 engine_assess <- function(design, criteria, host) .Call(wrap__engine_assess, design, criteria, host)
 
 engine_vif <- function(design, host) .Call(wrap__engine_vif, design, host)
+
+engine_subsets <- function(design, search, labels, host) .Call(wrap__engine_subsets, design, search, labels, host)

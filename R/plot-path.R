@@ -42,19 +42,7 @@ plot.vs_path <- function(x, ...) {
     cex.axis = size,
     tick = length(steps) <= 60
   )
-  # Millions of candidates would fall on the same few thousand spots.
-  spot <- rejected$step + round((rejected$value - limits[[1]]) / diff(limits), 3) / 2
-  shown <- which(
-    rejected$value >= graphics::par("usr")[[3]] & rejected$value <= graphics::par("usr")[[4]]
-  )
-  shown <- shown[!duplicated(spot[shown])]
-  graphics::points(
-    rejected$step[shown],
-    rejected$value[shown],
-    pch = 16,
-    cex = size^3,
-    col = ink[["faint"]]
-  )
+  faint_points(rejected$step, rejected$value, size^3)
   graphics::lines(steps, values, col = ink[["main"]], lwd = 2)
   graphics::points(
     steps,
@@ -64,14 +52,7 @@ plot.vs_path <- function(x, ...) {
     col = ink[["main"]],
     bg = ink[["main"]]
   )
-  graphics::points(max(steps), values[[length(values)]], cex = 2.4, lwd = 2, col = ink[["accent"]])
-  graphics::mtext(
-    "grey: rejected moves; ring: the chosen model",
-    side = 3,
-    line = 0.1,
-    cex = 0.75,
-    col = ink[["rule"]]
-  )
+  ring_chosen(max(steps), values[[length(values)]], "grey: rejected moves")
   invisible(x)
 }
 

@@ -50,3 +50,18 @@ open_plot <- function(defaults, ...) {
 finite_range <- function(values) {
   if (any(is.finite(values))) range(values, finite = TRUE) else c(0, 1)
 }
+
+# Millions of points would fall on the same few thousand spots, so each spot is drawn once.
+faint_points <- function(x, y, size) {
+  limits <- graphics::par("usr")[3:4]
+  shown <- which(y >= limits[[1]] & y <= limits[[2]])
+  shown <- shown[!duplicated(x[shown] + round((y[shown] - limits[[1]]) / diff(limits), 3) / 2)]
+  graphics::points(x[shown], y[shown], pch = 16, cex = size, col = ink[["faint"]])
+}
+
+ring_chosen <- function(x, y, key) {
+  graphics::points(x, y, cex = 2.4, lwd = 2, col = ink[["accent"]])
+  add_key(paste(c(key, "ring: the chosen model"), collapse = "; "))
+}
+
+add_key <- function(text) graphics::mtext(text, side = 3, line = 0.1, cex = 0.75, col = ink[["rule"]])

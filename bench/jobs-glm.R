@@ -6,28 +6,23 @@ glm_step <- function(d, family, direction, search = step) {
   search(start, formula(terms(y ~ ., data = d)), direction = direction, trace = 0)
 }
 
+branch_peer <- function(target, d, type) {
+  run <- function() {
+    BranchGLM::VariableSelection(y ~ ., data = d, family = "binomial", link = "logit", type = type, parallel = TRUE, nthreads = 2, showprogress = FALSE)
+  }
+  same_aic <- function(ours, found) close_to(tail(ours$value, 1), min(found$bestmetrics), 1e-6)
+  peer("BranchGLM", target, run, same_aic, "BranchGLM")
+}
+
 job("logistic backward 5,000 x 30", seeds = 1:2, function(seed) {
   d <- synthetic(5000, 30, seed, respond = binary)
-  branch <- function() {
-    BranchGLM::VariableSelection(
-      y ~ .,
-      data = d,
-      family = "binomial",
-      link = "logit",
-      type = "backward",
-      parallel = TRUE,
-      nthreads = 2,
-      showprogress = FALSE
-    )
-  }
-  same_aic <- function(path, found) close_to(tail(path$value, 1), min(found$bestmetrics), 1e-6)
   list(
     ours = function() vs_backward(y ~ ., d, family = binomial()),
     peers = list(
       peer("step()", 100, function() glm_step(d, binomial(), "backward"), function(path, fit) {
         close_to(path$value, fit$anova$AIC)
       }),
-      peer("BranchGLM", 25, branch, same_aic, "BranchGLM")
+      branch_peer(25, d, "backward")
     )
   )
 })

@@ -90,6 +90,9 @@ fn describe(error: Error) -> List {
         Error::TooLarge { bytes, limit } => {
             list!(error = "too_large", bytes = bytes, limit = limit)
         }
+        Error::TooManyModels { models, most } => {
+            list!(error = "too_many_models", models = models, most = most)
+        }
         Error::TermOverflow { term } => list!(error = "term_overflow", terms = one_based(&[term])),
         Error::ResponseRange => list!(error = "response_range"),
         Error::Saturated { rank, rows } => {

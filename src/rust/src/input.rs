@@ -1,12 +1,15 @@
 //! Reads the lists that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
 //! Slices are borrowed from the call's arguments, which R keeps alive until the call returns.
 
+use std::time::{Duration, Instant};
+
 use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
 use extendr_api::AsTypedSlice;
 use varselr_core::design::{Layout, Rows, Terms, Values, Variable};
 use varselr_core::job::{CriterionName, Data, GlmData, Request};
 use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
 use varselr_core::search::stepwise::{Direction, Rules};
+use varselr_core::search::subsets::Goal;
 use varselr_core::{Monitor, Result};
 
 /// A named list. An absent field is `NULL`.
@@ -234,6 +237,18 @@ pub fn requests(criteria: &List) -> Vec<Request> {
         .values()
         .map(|fields| request(&fields.as_list().expect("a criterion is a list").into()))
         .collect()
+}
+
+pub fn goal(search: &Fields) -> Goal {
+    let limit = Duration::try_from_secs_f64(search.number("time_limit")).ok();
+    Goal {
+        nbest: search.count("nbest"),
+        by_size: search.flag("by_size"),
+        fixed: search.indices("fixed"),
+        max_terms: search.count("max_terms"),
+        max_rank: usize::MAX,
+        deadline: limit.and_then(|limit| Instant::now().checked_add(limit)),
+    }
 }
 
 pub fn rules(search: &Fields) -> Rules {

@@ -67,10 +67,27 @@ fn engine_vif(design: List, host: List) -> Robj {
     })
 }
 
+#[extendr]
+fn engine_subsets(design: List, search: List, labels: Vec<String>, host: List) -> Robj {
+    gate(|| {
+        let (input, search) = (Input::new(design), Fields::from(search));
+        let (searched, reported) =
+            (input::requests(&search.list("searched")), input::requests(&search.list("reported")));
+        let goal = input::goal(&search);
+        let result = Host::new(host).run(|monitor| {
+            input.with_data(&[], monitor, |data| {
+                job::subsets(data, &searched, &reported, goal, monitor)
+            })
+        })?;
+        Ok(output::subsets(&result, &labels))
+    })
+}
+
 extendr_module! {
     mod varselr;
     fn engine_scan;
     fn engine_path;
     fn engine_assess;
     fn engine_vif;
+ fn engine_subsets;
 }

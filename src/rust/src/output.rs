@@ -1,9 +1,12 @@
 //! Turns results into R lists of columns. Terms are numbered from 1.
 
-use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Robj};
+use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Robj, Strings};
+use varselr_core::criterion::Criterion;
 use varselr_core::design::Summary;
-use varselr_core::job::{Assessment, Health, Inflations, PathResult};
+use varselr_core::job::{Assessment, Inflations, PathResult, Ranking, Subsets};
+use varselr_core::model::Health;
 use varselr_core::search::stepwise::Stop;
+use varselr_core::search::subsets::Entry;
 
 pub fn one_based(indices: &[usize]) -> Integers {
     integers(indices, |&index| index as i32 + 1)
@@ -106,5 +109,38 @@ pub fn inflations(result: &Inflations) -> List {
         log_vif = doubles(&result.terms, |term| term.log_vif),
         dependencies = List::from_values(result.dependencies.iter().map(|terms| one_based(terms))),
         health = health(&result.health)
+    )
+}
+
+pub fn subsets(result: &Subsets, labels: &[String]) -> List {
+    let rankings = result.rankings.iter().map(|own| ranking(own, &result.reported, labels));
+    list!(rankings = List::from_values(rankings), null_deviance = result.null_deviance)
+}
+
+fn ranking(ranking: &Ranking, reported: &[Option<Criterion>], labels: &[String]) -> List {
+    let entries = &ranking.entries;
+    let values = |criterion: &Option<Criterion>| {
+        doubles(entries, |e| criterion.map_or(f64::NAN, |c| c.flip(c.loss(&e.fit, e.terms.len()))))
+    };
+    let model = |entry: &Entry| match entry.terms.is_empty() {
+        true => "1".to_string(),
+        false => {
+            entry.terms.iter().map(|&term| labels[term].as_str()).collect::<Vec<_>>().join(" + ")
+        }
+    };
+    let featured = ranking.featured();
+    list!(
+        n_terms = integers(entries, |e| e.terms.len() as i32),
+        rank = integers(entries, |e| e.fit.rank as i32),
+        model = Strings::from_values(entries.iter().map(model)),
+        deviance = doubles(entries, |e| e.fit.deviance),
+        press = doubles(entries, |e| e.fit.measure),
+        value = values(&Some(ranking.criterion)),
+        reported = List::from_values(reported.iter().map(values)),
+        featured = one_based(&featured),
+        terms = List::from_values(featured.iter().map(|&row| one_based(&entries[row].terms))),
+        scale = optional(ranking.criterion.scale),
+        gap = optional(ranking.gap),
+        health = health(&ranking.health)
     )
 }

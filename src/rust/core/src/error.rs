@@ -5,6 +5,8 @@ pub enum Error {
     Cancelled,
     #[error("the job needs {bytes} bytes, over the limit of {limit}")]
     TooLarge { bytes: f64, limit: f64 },
+    #[error("at least {models} models were asked for, and {most} fit in memory")]
+    TooManyModels { models: f64, most: f64 },
     #[error("term {term} overflows")]
     TermOverflow { term: usize },
     #[error("the squares of the weighted response overflow or underflow")]

@@ -34,6 +34,11 @@ impl Monitor {
         Ok(())
     }
 
+    /// The most doubles that a job may hold in one place.
+    pub fn capacity(&self) -> f64 {
+        self.memory_limit / 8.0
+    }
+
     /// Refuses a job before it allocates room for this many doubles.
     pub fn reserve(&self, doubles: f64) -> Result<()> {
         let (bytes, limit) = (8.0 * doubles, self.memory_limit);

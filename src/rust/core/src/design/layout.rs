@@ -55,6 +55,7 @@ pub struct Layout<'a> {
     codings: Vec<Codings>,
     is_factor: Vec<bool>,
     settled: bool,
+    nested: bool,
     /// Where each term's columns begin, and last, where they all end.
     firsts: Vec<usize>,
     /// The numbers of all columns, for lending out as slices.
@@ -77,7 +78,10 @@ impl<'a> Layout<'a> {
             columns: vec![(0, 0)],
             codings: Vec::new(),
             is_factor: variables.iter().map(|v| matches!(v, Variable::Factor { .. })).collect(),
-            settled: true, firsts: vec![1], numbers: Vec::new(),
+            settled: true,
+            nested: true,
+            firsts: vec![1],
+            numbers: Vec::new(),
         };
         let in_start = layout.terms.mask(start);
         for term in 0..layout.terms.count() {
@@ -94,7 +98,7 @@ impl<'a> Layout<'a> {
             // Refuse a huge crossing before building it: even a few rows of it would not fit.
             let size: f64 = members.iter().map(|&v| variables[v].size() as f64).product();
             monitor.reserve(1024.0 * size * (unsettled.len() as f64).exp2())?;
-            let columns = (0..1usize << unsettled.len())
+            let columns: Vec<Range<usize>> = (0..1usize << unsettled.len())
                 .map(|mask| {
                     let in_mask = |v| {
                         unsettled
@@ -109,6 +113,8 @@ impl<'a> Layout<'a> {
                 })
                 .collect();
             layout.settled &= unsettled.is_empty();
+            layout.nested &= unsettled.is_empty()
+                || (members.len() == 1 && columns[1].len() == columns[0].len() + 1);
             layout.codings.push(Codings { unsettled, columns });
             layout.firsts.push(layout.width());
         }
@@ -180,7 +186,7 @@ impl<'a> Layout<'a> {
 
     pub fn change(&self, model: &[usize], step: Move) -> ColumnChange<'_> {
         if self.settled {
-            let own = &self.numbers[self.firsts[step.term()]..self.firsts[step.term() + 1]];
+            let own = &self.numbers[self.all_columns(step.term())];
             let (own, none) = (Cow::from(own), Cow::from(&[]));
             let (leaving, entering) = if step.is_drop() { (own, none) } else { (none, own) };
             return ColumnChange { leaving, entering };
@@ -188,8 +194,7 @@ impl<'a> Layout<'a> {
         self.difference(model, &self.terms.after(model, step))
     }
 
-    /// The change of columns between any two models.
-    pub fn difference(&self, from: &[usize], to: &[usize]) -> ColumnChange<'_> {
+    fn difference(&self, from: &[usize], to: &[usize]) -> ColumnChange<'_> {
         let (before, after) = (self.model_columns(from), self.model_columns(to));
         let only_in = |these: &[usize], others: &[usize]| {
             let mut shared = vec![false; self.width()];
@@ -202,6 +207,17 @@ impl<'a> Layout<'a> {
     /// Whether each term has the same columns in every model.
     pub fn is_settled(&self) -> bool {
         self.settled
+    }
+
+    /// Whether dropping a term always leaves a model within the span of the one before. Recoding
+    /// a main effect keeps to that span, if its contrasts are complete.
+    pub fn is_nested(&self) -> bool {
+        self.nested
+    }
+
+    /// A term's columns under all its codings.
+    pub fn all_columns(&self, term: usize) -> Range<usize> {
+        self.firsts[term]..self.firsts[term + 1]
     }
 
     /// The number of columns, the constant included.

@@ -1,5 +1,5 @@
-use super::{CriterionName, Data, Fitted, Health, Request};
-use crate::model::{Fit, Model};
+use super::{CriterionName, Data, Request};
+use crate::model::{Fit, Fitted, Health, Model};
 use crate::{Monitor, Result};
 
 pub struct Assessment {
@@ -30,9 +30,7 @@ pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<As
                 Fitted::Linear(model) => model.clone().with_full_likelihood().fit().misfit,
                 Fitted::General(model) => model.misfit_as_glm()?,
             },
-            null_deviance: workspace
-                .model(&[])
-                .map_or(f64::NAN, |null| null.model().fit().deviance),
+            null_deviance: workspace.null_deviance(),
             dispersion: fitted.dispersion(),
             values: requests.iter().map(value).collect::<Result<_>>()?,
             health: fitted.health()?,

@@ -2,10 +2,12 @@
 
 mod assess;
 mod path;
+mod subsets;
 mod vif;
 mod workspace;
 
 pub use assess::{assess, Assessment};
 pub use path::{path, PathResult};
+pub use subsets::{subsets, Ranking, Subsets};
 pub use vif::{vif, Inflations};
-pub use workspace::{CriterionName, Data, Fitted, GlmData, Health, Request, Workspace};
+pub use workspace::{CriterionName, Data, GlmData, Request, Workspace};

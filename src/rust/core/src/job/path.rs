@@ -1,5 +1,6 @@
-use super::{CriterionName, Data, Fitted, Health, Request, Workspace};
+use super::{CriterionName, Data, Request, Workspace};
 use crate::model::glm::Distribution;
+use crate::model::{Fitted, Health};
 use crate::search::stepwise::{search, Direction, Path, Rules};
 use crate::{Error, Monitor, Result};
 
@@ -25,7 +26,7 @@ pub fn path(
     let stays_small = rules.direction != Direction::Backward && start.len() < 100;
     data.prepare(stays_small, monitor, |workspace| {
         let criterion = workspace.criterion(request)?;
-        let needs_residuals = data.estimates_dispersion() && criterion.scale.is_none();
+        let needs_residuals = data.needs_residuals(&criterion);
         if needs_residuals {
             rules.max_rank = rules.max_rank.min(rows - 1);
         }

@@ -1,7 +1,7 @@
-use super::{Data, Health};
+use super::Data;
 use crate::collinearity::{dependencies, inflation, Inflation};
 use crate::linalg::Regression;
-use crate::model::Compressed;
+use crate::model::{Compressed, Health};
 use crate::{Monitor, Result};
 
 pub struct Inflations {

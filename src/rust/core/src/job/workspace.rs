@@ -6,7 +6,7 @@ use crate::criterion::{Criterion, Kind};
 use crate::design::{Design, Layout, Rows};
 use crate::linalg::Regression;
 use crate::model::glm::{Control, Distribution, Family, Glm, Observations, Options, Problem};
-use crate::model::{Compressed, LeastSquares, Model};
+use crate::model::{Compressed, Fitted, LeastSquares, Model};
 use crate::{Error, Monitor, Result};
 
 /// A regression problem. Its vectors have one entry for each of `rows`.
@@ -56,38 +56,6 @@ pub struct Request {
     pub scale: Option<f64>,
 }
 
-#[derive(Clone)]
-pub enum Fitted<'a> {
-    Linear(LeastSquares<'a>),
-    General(Box<Glm<'a>>),
-}
-
-/// What a user should be told about a fit.
-#[derive(Debug, Clone, Default)]
-pub struct Health {
-    pub is_perfect: bool,
-    pub nearly_aliased: Vec<usize>,
-    pub separating: Vec<usize>,
-    pub unconverged: Option<Vec<usize>>,
-    pub theta: Option<f64>,
-}
-
-impl Health {
-    /// Adds what was wrong with the model that a search started from.
-    pub fn with_earlier(mut self, earlier: Self) -> Self {
-        let lists = [
-            (&mut self.separating, earlier.separating),
-            (&mut self.nearly_aliased, earlier.nearly_aliased),
-        ];
-        for (terms, more) in lists {
-            terms.extend(more);
-            terms.sort_unstable();
-            terms.dedup();
-        }
-        self
-    }
-}
-
 pub struct Workspace<'a> {
     pub data: &'a Data<'a>,
     pub compressed: Compressed<'a>,
@@ -122,6 +90,11 @@ impl Data<'_> {
         use Distribution::*;
         self.glm
             .is_none_or(|glm| matches!(glm.family.distribution, Gaussian | Gamma | InverseGaussian))
+    }
+
+    /// Whether a saturated model has no value under this criterion.
+    pub fn needs_residuals(&self, criterion: &Criterion) -> bool {
+        self.estimates_dispersion() && criterion.scale.is_none()
     }
 
     pub fn glm_problem<'a>(
@@ -164,8 +137,8 @@ impl<'a> Workspace<'a> {
                 let terms = linear.terms().to_vec();
                 Fitted::General(Box::new(Glm::new(problem, linear.basis, &terms, glm.options)?))
             }
-            None if data.full_likelihood => Fitted::Linear(linear.with_full_likelihood()),
-            None => Fitted::Linear(linear),
+            None if data.full_likelihood => Fitted::Linear(Box::new(linear.with_full_likelihood())),
+            None => Fitted::Linear(Box::new(linear)),
         })
     }
 
@@ -176,6 +149,11 @@ impl<'a> Workspace<'a> {
             return Ok(rows);
         }
         Ok(self.compressed.model(&layout.terms.all())?.basis.rank())
+    }
+
+    /// NaN if the model with no terms has no valid fit.
+    pub fn null_deviance(&self) -> f64 {
+        self.model(&[]).map_or(f64::NAN, |null| null.model().fit().deviance)
     }
 
     fn full_dispersion(&self) -> Result<f64> {
@@ -214,61 +192,5 @@ impl<'a> Workspace<'a> {
             }
         };
         Ok(Criterion { kind, rows, scale })
-    }
-}
-
-impl Fitted<'_> {
-    pub fn model(&self) -> &dyn Model {
-        match self {
-            Self::Linear(model) => model,
-            Self::General(model) => model.as_ref(),
-        }
-    }
-
-    pub fn model_mut(&mut self) -> &mut dyn Model {
-        match self {
-            Self::Linear(model) => model,
-            Self::General(model) => model.as_mut(),
-        }
-    }
-
-    /// Gives a least-squares model's fits their PRESS, if `wanted`.
-    pub fn with_press(self, wanted: bool) -> Result<Self> {
-        match self {
-            Self::Linear(model) if wanted => model.with_press().map(Self::Linear),
-            model => Ok(model),
-        }
-    }
-
-    /// The residual mean square, or Pearson's estimate.
-    pub fn dispersion(&self) -> f64 {
-        match self {
-            Self::Linear(model) => model.fit().dispersion,
-            Self::General(model) => model.dispersion(),
-        }
-    }
-
-    pub fn health(&self) -> Result<Health> {
-        Ok(match self {
-            Self::Linear(model) => Health {
-                is_perfect: model.is_perfect(),
-                nearly_aliased: model
-                    .basis
-                    .nearly_aliased()
-                    .map(|j| model.problem.design.layout.term_of(j))
-                    .collect(),
-                ..Health::default()
-            },
-            Self::General(model) => Health {
-                is_perfect: false,
-                nearly_aliased: Vec::new(),
-                separating: model.problem.separating_terms(&model.solution)?,
-                unconverged: model.unconverged(),
-                theta: match model.problem.family.distribution {
-                    Distribution::NegativeBinomial { theta } => Some(theta),
-                    _ => None,
-                },
-            },
-        })
     }
 }

@@ -107,7 +107,11 @@ pub fn extremes(values: &[f64]) -> Summary {
             let (pairs, _) = pulp::as_arrays::<2, _>(S::as_simd_f64s(self.0).0);
             for pair in pairs {
                 for (lane, &x) in lanes.iter_mut().zip(pair) {
-                    *lane = [simd.min_f64s(x, lane[0]), simd.max_f64s(x, lane[1]), simd.add_f64s(x, lane[2])];
+                    *lane = [
+                        simd.min_f64s(x, lane[0]),
+                        simd.max_f64s(x, lane[1]),
+                        simd.add_f64s(x, lane[2]),
+                    ];
                 }
             }
             let [first, second] = lanes;
@@ -117,7 +121,8 @@ pub fn extremes(values: &[f64]) -> Summary {
                 sum: simd.reduce_sum_f64s(simd.add_f64s(first[2], second[2])),
             };
             let tail = &self.0[size_of_val(pairs) / size_of::<f64>()..];
-            tail.iter().fold(summary, |summary, &x| summary.merge(Summary { min: x, max: x, sum: x }))
+            tail.iter()
+                .fold(summary, |summary, &x| summary.merge(Summary { min: x, max: x, sum: x }))
         }
     }
     Arch::new().dispatch(Extremes(values))

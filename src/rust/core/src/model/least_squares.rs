@@ -84,6 +84,10 @@ impl LeastSquares<'_> {
         Ok(press(self.problem, basis, &[Vec::new()], self.monitor)?[0])
     }
 
+    pub fn unit(&self) -> f64 {
+        self.unit
+    }
+
     pub fn is_perfect(&self) -> bool {
         self.basis.rss() <= self.basis.rss_floor()
     }
@@ -144,6 +148,12 @@ impl Model for LeastSquares<'_> {
 
     fn fit(&self) -> Fit {
         self.describe(Effect { rank: self.basis.rank(), rss: self.basis.rss() }, self.press)
+    }
+
+    fn suppose(&self, rank: usize, deviance: f64) -> Fit {
+        // PRESS is never less than RSS.
+        let rss = deviance / self.unit;
+        self.describe(Effect { rank, rss }, Some((rss, 0)))
     }
 
     fn noise(&self) -> f64 {

@@ -1,9 +1,11 @@
 //! What a search needs of a model: score these moves, make this move.
 
+mod fitted;
 pub mod glm;
 mod least_squares;
-mod press;
+pub mod press;
 
+pub use fitted::{Fitted, Health};
 pub use least_squares::{Compressed, LeastSquares};
 
 use crate::design::Move;
@@ -36,6 +38,9 @@ pub trait Model: Sync {
     fn terms(&self) -> &[usize];
 
     fn fit(&self) -> Fit;
+
+    /// The best fit that a model of this problem could have with this rank and deviance.
+    fn suppose(&self, rank: usize, deviance: f64) -> Fit;
 
     /// Relative changes in the deviance that are smaller than this are numerical noise.
     fn noise(&self) -> f64;

@@ -76,7 +76,7 @@ pub fn press(
 }
 
 /// Updates residuals and one minus the leverages for a direction.
-fn shift(
+pub fn shift(
     (residuals, complements): &mut (Vec<f64>, Vec<f64>),
     unit: &[f64],
     sign: f64,

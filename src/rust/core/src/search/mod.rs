@@ -1,4 +1,5 @@
 //! Searches over models, each written once for least squares and GLMs.
 
-mod round;
+pub(crate) mod round;
 pub mod stepwise;
+pub mod subsets;

@@ -12,6 +12,7 @@ mod link;
 mod newton;
 mod problem;
 mod separation;
+mod shares;
 
 use std::sync::{Arc, Mutex};
 
@@ -227,6 +228,10 @@ impl Model for Glm<'_> {
 
     fn fit(&self) -> Fit {
         self.describe(self.structure.rank(), self.solution.deviance)
+    }
+
+    fn suppose(&self, rank: usize, deviance: f64) -> Fit {
+        self.describe(rank, deviance)
     }
 
     fn noise(&self) -> f64 {

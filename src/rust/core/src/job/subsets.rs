@@ -1,0 +1,266 @@
+use rayon::prelude::*;
+
+use super::{CriterionName, Data, Request, Workspace};
+use crate::criterion::{Criterion, Kind};
+use crate::model::{Fit, Fitted, Health, Model};
+use crate::search::round::Round;
+use crate::search::subsets::listing::{combinations, count, list};
+use crate::search::subsets::tree::Tree;
+use crate::search::subsets::{Board, Entry, Goal, Orthogonal};
+use crate::{Error, Monitor, Result};
+
+/// About what a listed model takes, here and in the host, in doubles.
+const ROOM_PER_MODEL: f64 = 50.0;
+/// The most operations that are worth spending on a listing when a tree could do the job.
+const CHEAP_LISTING: f64 = 3e8;
+
+pub struct Ranking {
+    /// List by list, best first.
+    pub entries: Vec<Entry>,
+    pub criterion: Criterion,
+    /// See [`Board::finish`].
+    pub gap: Option<f64>,
+    /// That of the best model.
+    pub health: Health,
+}
+
+impl Ranking {
+    /// The places of the best model of each size and of a few runners-up, best first. A host keeps
+    /// the terms of these alone, as a full listing has millions.
+    pub fn featured(&self) -> Vec<usize> {
+        const RUNNERS_UP: usize = 40;
+        let mut seen = std::collections::HashMap::new();
+        let is_early = |&place: &usize| {
+            let count = seen.entry(self.entries[place].terms.len()).or_insert(0);
+            *count += 1;
+            *count <= RUNNERS_UP
+        };
+        let mut featured: Vec<(usize, &Entry)> = (0..self.entries.len())
+            .filter(is_early)
+            .map(|place| (place, &self.entries[place]))
+            .collect();
+        sort_best_first(&mut featured, |item| item.1, &self.criterion);
+        featured.into_iter().map(|item| item.0).collect()
+    }
+}
+
+/// Models that differ only by rounding are in order of precedence.
+fn sort_best_first<T>(items: &mut [T], entry: impl Fn(&T) -> &Entry, criterion: &Criterion) {
+    items.sort_unstable_by(|a, b| entry(a).loss.total_cmp(&entry(b).loss));
+    let ties =
+        |a: &Entry, b: &Entry| b.loss <= a.loss + criterion.slack(&a.fit, a.terms.len(), 1e-11);
+    for tied in items.chunk_by_mut(|a, b| ties(entry(a), entry(b))) {
+        tied.sort_unstable_by(|a, b| entry(a).precedence().cmp(&entry(b).precedence()));
+    }
+}
+
+pub struct Subsets {
+    /// One for each criterion searched.
+    pub rankings: Vec<Ranking>,
+    /// The criteria that are only to be reported; `None` where the data cannot give one.
+    pub reported: Vec<Option<Criterion>>,
+    pub null_deviance: f64,
+}
+
+pub fn subsets(
+    data: &Data,
+    searched: &[Request],
+    reported: &[Request],
+    mut goal: Goal,
+    monitor: &Monitor,
+) -> Result<Subsets> {
+    let (terms, rows) = (&data.layout.terms, data.rows.count());
+    goal.max_terms = goal.max_terms.min(terms.count());
+    goal.fixed.sort_unstable();
+    let most = monitor.capacity() / ROOM_PER_MODEL;
+    let wanted = goal.nbest as f64 * if goal.by_size { goal.max_terms as f64 + 1.0 } else { 1.0 };
+    if wanted > most {
+        let models = count(terms, &goal.fixed, 0, goal.max_terms, most).min(wanted);
+        monitor
+            .reserve(models * ROOM_PER_MODEL)
+            .map_err(|_| Error::TooManyModels { models, most })?;
+    }
+    data.prepare(goal.max_terms < 10, monitor, |workspace| {
+        let rank = |&request: &Request| {
+            let criterion = workspace.criterion(request)?;
+            let max_rank =
+                data.layout.width().min(rows - usize::from(data.needs_residuals(&criterion)));
+            let search = Search {
+                workspace: &workspace,
+                criterion,
+                goal: &Goal { max_rank, ..goal.clone() },
+                monitor,
+            };
+            search.run(request.name == CriterionName::Press)
+        };
+        Ok(Subsets {
+            rankings: searched.iter().map(rank).collect::<Result<_>>()?,
+            reported: reported.iter().map(|&request| workspace.criterion(request).ok()).collect(),
+            null_deviance: workspace.null_deviance(),
+        })
+    })
+}
+
+struct Search<'s> {
+    workspace: &'s Workspace<'s>,
+    criterion: Criterion,
+    goal: &'s Goal,
+    monitor: &'s Monitor,
+}
+
+impl Search<'_> {
+    fn run(&self, by_press: bool) -> Result<Ranking> {
+        let (goal, data) = (self.goal, self.workspace.data);
+        let smallest = self.workspace.model(&goal.fixed)?;
+        let rank = smallest.model().fit().rank;
+        if rank > goal.max_rank {
+            return Err(Error::Saturated { rank, rows: data.rows.count() });
+        }
+        let board = Board::new(goal, &self.criterion, smallest.model());
+        let keeps_all = goal.nbest == usize::MAX;
+        let mut unconverged = None;
+        if keeps_all || self.prefers_listing(by_press)? {
+            self.list(&smallest, &board, by_press || keeps_all)?;
+        } else {
+            unconverged = self.branch(&smallest, &board, by_press)?;
+        }
+
+        let (mut lists, gap) = board.finish();
+        lists.par_iter_mut().try_for_each(|entries| {
+            if !keeps_all {
+                entries.par_iter_mut().try_for_each(|entry| {
+                    entry.fit = self.fresh_fit(&entry.terms, by_press)?;
+                    entry.loss = self.criterion.loss(&entry.fit, entry.terms.len());
+                    Ok(())
+                })?;
+            }
+            sort_best_first(entries, |entry| entry, &self.criterion);
+            entries.truncate(goal.nbest);
+            Ok(())
+        })?;
+        let best = lists
+            .iter()
+            .filter_map(|entries| entries.first())
+            .min_by(|a, b| a.loss.total_cmp(&b.loss));
+        let mut health =
+            self.workspace.model(best.map_or(&goal.fixed, |entry| &entry.terms))?.health()?;
+        health.unconverged = health.unconverged.or(unconverged).or(smallest.health()?.unconverged);
+        Ok(Ranking {
+            entries: lists.into_iter().flatten().collect(),
+            criterion: self.criterion,
+            gap,
+            health,
+        })
+    }
+
+    /// A fit that does not depend on how a search reached the model.
+    fn fresh_fit(&self, terms: &[usize], with_press: bool) -> Result<Fit> {
+        Ok(self.workspace.model(terms)?.with_press(with_press)?.model().fit())
+    }
+
+    /// A tree gains little where only small models are wanted, or where RSS must bound PRESS, and
+    /// nothing where the full model is saturated.
+    fn prefers_listing(&self, by_press: bool) -> Result<bool> {
+        let (goal, data) = (self.goal, self.workspace.data);
+        let (rows, width) = (data.rows.count(), data.layout.width());
+        let (free, most) =
+            (data.layout.terms.count() - goal.fixed.len(), goal.max_terms - goal.fixed.len());
+        let each = if data.glm.is_some() {
+            100 * rows
+        } else if by_press {
+            rows
+        } else {
+            width.min(rows)
+        };
+        let is_cheap = combinations(free, most) * (each + 200) as f64 <= CHEAP_LISTING;
+        Ok((is_cheap && (by_press || 4 * most < free))
+            || (width >= rows && self.workspace.full_rank()? >= rows))
+    }
+
+    fn list(&self, smallest: &Fitted, board: &Board, with_press: bool) -> Result<()> {
+        let (layout, fixed) = (self.workspace.data.layout, self.goal.fixed.clone());
+        match smallest {
+            Fitted::Linear(base) if layout.is_settled() => {
+                let factor = if with_press {
+                    self.monitor.reserve(
+                        (base.problem.design.count() * layout.width() * self.goal.max_terms) as f64,
+                    )?;
+                    base.problem.uncompressed((0..layout.width()).collect(), self.monitor)?
+                } else {
+                    self.workspace.compressed.factor.clone()
+                };
+                list(
+                    Orthogonal::new(base, factor, with_press),
+                    fixed,
+                    0,
+                    &layout.terms,
+                    board,
+                    self.monitor,
+                )
+            }
+            _ => list(
+                smallest.clone().with_press(with_press)?,
+                fixed,
+                0,
+                &layout.terms,
+                board,
+                self.monitor,
+            ),
+        }
+    }
+
+    /// Returns a model whose fit did not converge, if any did not.
+    fn branch(
+        &self,
+        smallest: &Fitted,
+        board: &Board,
+        by_press: bool,
+    ) -> Result<Option<Vec<usize>>> {
+        let layout = self.workspace.data.layout;
+        let complete = |terms: &[usize], rank: usize, deviance: f64| match by_press {
+            true => self.fresh_fit(terms, true),
+            false => Ok(smallest.model().suppose(rank, deviance)),
+        };
+        let tree = Tree { layout, board, monitor: self.monitor, complete: &complete };
+        let full = self.workspace.model(&layout.terms.all())?;
+        let (backward, forward) = rayon::join(
+            || self.follow_greedy_path(full.clone().model_mut(), true, &tree),
+            || self.follow_greedy_path(smallest.clone().model_mut(), false, &tree),
+        );
+        backward.and(forward)?;
+        tree.search(full.clone())?;
+        Ok(full.health()?.unconverged)
+    }
+
+    /// The models of the backward and forward paths give the tree something to beat.
+    fn follow_greedy_path(&self, model: &mut dyn Model, drops: bool, tree: &Tree) -> Result<()> {
+        let (terms, by_aic) = (
+            &tree.layout.terms,
+            Criterion { kind: Kind::Penalised { penalty: 2.0 }, ..self.criterion },
+        );
+        loop {
+            let (mut sorted, fit) = (model.terms().to_vec(), model.fit());
+            sorted.sort_unstable();
+            // Coding can depend on the order of entry, and subsets keep the candidates' order.
+            let fit = if tree.layout.is_settled() { fit } else { self.fresh_fit(&sorted, false)? };
+            let fit = (tree.complete)(&sorted, fit.rank, fit.deviance)?;
+            tree.board.offer(sorted, fit);
+            let moves = if drops {
+                terms.drops(model.terms(), &self.goal.fixed)
+            } else {
+                terms.additions(model.terms())
+            };
+            let is_done = !drops && model.terms().len() >= self.goal.max_terms;
+            if moves.is_empty()
+                || is_done
+                || (model.terms().len() > 1
+                    && tree.board.is_out_of_time()
+                    && self.workspace.data.glm.is_some())
+            {
+                return Ok(());
+            }
+            let best = Round::new(model, &by_aic, &moves)?.best(model, |_, _| true)?;
+            model.make(moves[best.expect("there are moves")])?;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Either kind of model, for code that must copy one or ask after its health.
+
+use super::glm::{Distribution, Glm};
+use super::{LeastSquares, Model};
+use crate::Result;
+
+#[derive(Clone)]
+pub enum Fitted<'a> {
+    Linear(Box<LeastSquares<'a>>),
+    General(Box<Glm<'a>>),
+}
+
+/// What a user should be told about a fit.
+#[derive(Debug, Clone, Default)]
+pub struct Health {
+    pub is_perfect: bool,
+    pub nearly_aliased: Vec<usize>,
+    pub separating: Vec<usize>,
+    pub unconverged: Option<Vec<usize>>,
+    pub theta: Option<f64>,
+}
+
+impl Health {
+    /// Adds what was wrong with the model that a search started from.
+    pub fn with_earlier(mut self, earlier: Self) -> Self {
+        let lists = [
+            (&mut self.separating, earlier.separating),
+            (&mut self.nearly_aliased, earlier.nearly_aliased),
+        ];
+        for (terms, more) in lists {
+            terms.extend(more);
+            terms.sort_unstable();
+            terms.dedup();
+        }
+        self
+    }
+}
+
+impl Fitted<'_> {
+    pub fn model(&self) -> &dyn Model {
+        match self {
+            Self::Linear(model) => model.as_ref(),
+            Self::General(model) => model.as_ref(),
+        }
+    }
+
+    pub fn model_mut(&mut self) -> &mut dyn Model {
+        match self {
+            Self::Linear(model) => model.as_mut(),
+            Self::General(model) => model.as_mut(),
+        }
+    }
+
+    /// Gives a least-squares model's fits their PRESS, if `wanted`.
+    pub fn with_press(self, wanted: bool) -> Result<Self> {
+        match self {
+            Self::Linear(model) if wanted => Ok(Self::Linear(Box::new(model.with_press()?))),
+            model => Ok(model),
+        }
+    }
+
+    /// The residual mean square, or Pearson's estimate.
+    pub fn dispersion(&self) -> f64 {
+        match self {
+            Self::Linear(model) => model.fit().dispersion,
+            Self::General(model) => model.dispersion(),
+        }
+    }
+
+    pub fn health(&self) -> Result<Health> {
+        Ok(match self {
+            Self::Linear(model) => Health {
+                is_perfect: model.is_perfect(),
+                nearly_aliased: model
+                    .basis
+                    .nearly_aliased()
+                    .map(|j| model.problem.design.layout.term_of(j))
+                    .collect(),
+                ..Health::default()
+            },
+            Self::General(model) => Health {
+                is_perfect: false,
+                nearly_aliased: Vec::new(),
+                separating: model.problem.separating_terms(&model.solution)?,
+                unconverged: model.unconverged(),
+                theta: match model.problem.family.distribution {
+                    Distribution::NegativeBinomial { theta } => Some(theta),
+                    _ => None,
+                },
+            },
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! The fast state of a least-squares node: the coefficients `b` and inverse cross-products `V` of
+//! the columns that may still be dropped. Dropping a set `S` of them costs `b_S' inv(V_SS) b_S`.
+
+use super::node::Price;
+use crate::linalg::vector::{dot, vectorised};
+use crate::linalg::Basis;
+
+#[derive(Debug, Clone)]
+pub struct Inverse {
+    pub rank: usize,
+    pub deviance: f64,
+    coefficients: Vec<f64>,
+    /// Symmetric.
+    matrix: Vec<f64>,
+    /// Where each term's columns begin, and last, where they all end. Empty if each has one.
+    firsts: Vec<usize>,
+}
+
+impl Inverse {
+    /// `places` are each free term's places in the basis, and `unit` scales its sums of squares.
+    pub fn new(basis: &Basis, places: &[Vec<usize>], unit: f64) -> Self {
+        let (all, coefficients) = (places.concat(), basis.coefficients());
+        let products =
+            all.iter().flat_map(|&i| all.iter().map(move |&j| dot(basis.dual(i), basis.dual(j))));
+        Self {
+            rank: basis.rank(),
+            deviance: unit * basis.rss(),
+            coefficients: all.iter().map(|&place| unit.sqrt() * coefficients[place]).collect(),
+            matrix: products.collect(),
+            firsts: firsts(places.iter().map(Vec::len)),
+        }
+    }
+
+    fn columns(&self, term: usize) -> std::ops::Range<usize> {
+        if self.firsts.is_empty() {
+            term..term + 1
+        } else {
+            self.firsts[term]..self.firsts[term + 1]
+        }
+    }
+
+    /// Prices each term. For any positive `u`, `V` is at most the diagonal matrix with entries
+    /// `sum_k |V_jk| u_k / u_j`, which gives shares that add up to a bound for any set of terms.
+    pub fn prices(&self) -> Vec<Price> {
+        let (size, b) = (self.coefficients.len(), &self.coefficients);
+        let diagonal = |j: usize| self.matrix[j * (size + 1)];
+        let weights: Vec<f64> = (0..size).map(|j| b[j].abs() / diagonal(j) + 1e-150).collect();
+        let mut sums = vec![0.0; size];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, weight) in self.matrix.chunks_exact(size.max(1)).zip(&weights) {
+                    sums.iter_mut().zip(row).for_each(|(sum, v)| *sum += v.abs() * weight);
+                }
+            },
+        );
+        let share = |j: usize| b[j] * b[j] * (weights[j] / sums[j]);
+        if self.firsts.is_empty() {
+            return (0..size)
+                .map(|j| Price {
+                    cost: b[j] * b[j] / diagonal(j),
+                    share: share(j),
+                    is_urgent: false,
+                })
+                .collect();
+        }
+        let price = |term: usize| Price {
+            cost: self.select(&[term]).without_first(self.columns(term).len()).deviance
+                - self.deviance,
+            share: self.columns(term).map(share).sum(),
+            is_urgent: false,
+        };
+        (0..self.firsts.len() - 1).map(price).collect()
+    }
+
+    /// The state with just these terms free, in this order.
+    pub fn select(&self, terms: &[usize]) -> Self {
+        let size = self.coefficients.len();
+        let expanded: Vec<usize>;
+        let (columns, firsts) = if self.firsts.is_empty() {
+            (terms, Vec::new())
+        } else {
+            expanded = terms.iter().flat_map(|&term| self.columns(term)).collect();
+            (&expanded[..], firsts(terms.iter().map(|&term| self.columns(term).len())))
+        };
+        let mut matrix = Vec::with_capacity(columns.len().pow(2));
+        for &i in columns {
+            let row = &self.matrix[i * size..][..size];
+            matrix.extend(columns.iter().map(|&j| row[j]));
+        }
+        Self {
+            coefficients: columns.iter().map(|&j| self.coefficients[j]).collect(),
+            matrix,
+            firsts,
+            ..*self
+        }
+    }
+
+    /// Drops a term. Those before it are no longer free.
+    pub fn child(&self, term: usize) -> Self {
+        let columns = self.columns(term);
+        let mut child = match columns.len() {
+            0 => return self.select(&(term + 1..self.firsts.len() - 1).collect::<Vec<_>>()),
+            count => self.without_column(columns.start).without_first(count - 1),
+        };
+        if !self.firsts.is_empty() {
+            child.firsts = firsts(self.firsts[term + 1..].windows(2).map(|pair| pair[1] - pair[0]));
+        }
+        child
+    }
+
+    fn without_first(self, count: usize) -> Self {
+        (0..count).fold(self, |state, _| state.without_column(0))
+    }
+
+    fn without_column(&self, column: usize) -> Self {
+        let (size, next) = (self.coefficients.len(), column + 1);
+        let row = |i: usize| &self.matrix[i * size + next..(i + 1) * size];
+        let (pivot, own) = (self.matrix[column * (size + 1)].recip(), row(column));
+        let force = self.coefficients[column] * pivot;
+        let mut matrix = vec![0.0; own.len().pow(2)];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (i, out) in matrix.chunks_exact_mut(own.len().max(1)).enumerate() {
+                    let ratio = own[i] * pivot;
+                    out.iter_mut()
+                        .zip(row(next + i))
+                        .zip(own)
+                        .for_each(|((out, v), own)| *out = v - ratio * own);
+                }
+            },
+        );
+        Self {
+            rank: self.rank - 1,
+            deviance: self.deviance + force * self.coefficients[column],
+            coefficients: self.coefficients[next..]
+                .iter()
+                .zip(own)
+                .map(|(b, v)| b - force * v)
+                .collect(),
+            matrix,
+            firsts: Vec::new(),
+        }
+    }
+}
+
+fn firsts(widths: impl Iterator<Item = usize> + Clone) -> Vec<usize> {
+    if widths.clone().all(|width| width == 1) {
+        return Vec::new();
+    }
+    let ends = widths.scan(0, |end, width| {
+        *end += width;
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
+}

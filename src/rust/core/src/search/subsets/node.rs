@@ -1,0 +1,118 @@
+//! A model in the branch and bound, with the terms that its descendants may drop.
+
+use super::inverse::Inverse;
+use crate::design::{Layout, Move};
+use crate::linalg::vector::norm_squared;
+use crate::model::{Fitted, LeastSquares};
+use crate::Result;
+
+/// Beyond this variance inflation, updates of an inverse lose too many digits.
+const WELL_CONDITIONED: f64 = 1e6;
+
+/// Lower bounds on what dropping a term adds to the deviance.
+#[derive(Debug, Clone, Copy)]
+pub struct Price {
+    /// Holds for any set of drops that includes this one.
+    pub cost: f64,
+    /// Shares add up over a set of drops.
+    pub share: f64,
+    /// The term keeps the search off the fast state, so it should be decided first.
+    pub is_urgent: bool,
+}
+
+pub enum Node<'a> {
+    Fast(Inverse),
+    General(Box<Fitted<'a>>),
+}
+
+impl<'a> Node<'a> {
+    pub fn new(model: Fitted<'a>, free: &[usize]) -> Self {
+        if let Fitted::Linear(linear) = &model {
+            let layout = linear.problem.design.layout;
+            if layout.is_settled() && !urgent(linear, free).contains(&true) {
+                let places = |&term: &usize| {
+                    layout.all_columns(term).filter_map(|j| linear.basis.place(j)).collect()
+                };
+                let places: Vec<Vec<usize>> = free.iter().map(places).collect();
+                return Self::Fast(Inverse::new(&linear.basis, &places, linear.unit()));
+            }
+        }
+        Self::General(Box::new(model))
+    }
+
+    pub fn rank_and_deviance(&self) -> (usize, f64) {
+        match self {
+            Self::Fast(state) => (state.rank, state.deviance),
+            Self::General(model) => (model.model().fit().rank, model.model().fit().deviance),
+        }
+    }
+
+    pub fn prices(&mut self, layout: &Layout, free: &[usize]) -> Result<Vec<Price>> {
+        let fitted = match self {
+            Self::Fast(state) => return Ok(state.prices()),
+            Self::General(fitted) => fitted,
+        };
+        let (is_urgent, shares) = match &**fitted {
+            Fitted::Linear(linear) if layout.is_settled() => (urgent(linear, free), None),
+            Fitted::General(glm) if layout.is_settled() => {
+                (vec![false; free.len()], glm.shares(free)?)
+            }
+            _ => (vec![false; free.len()], None),
+        };
+        let (deviance, moves) =
+            (fitted.model().fit().deviance, free.iter().map(|&term| Move::Drop(term)));
+        let estimates = fitted.model_mut().survey(&moves.collect::<Vec<_>>())?;
+        let price = |i: usize| Price {
+            cost: (estimates[i].fit.deviance - deviance).max(0.0),
+            share: shares.as_ref().map_or(0.0, |shares: &Vec<f64>| shares[i]),
+            is_urgent: is_urgent[i],
+        };
+        Ok((0..free.len()).map(price).collect())
+    }
+
+    /// Follows a reordering of the free terms.
+    pub fn arrange(&mut self, order: &[usize]) {
+        if let Self::Fast(state) = self {
+            *state = state.select(order);
+        }
+    }
+
+    /// Drops the term at `place` in `free`. The terms of `rest`, which come after it, stay free.
+    pub fn child(&self, free: &[usize], place: usize, rest: &[usize]) -> Result<Self> {
+        Ok(match self {
+            Self::Fast(state) if rest.len() == free.len() - place - 1 => {
+                Self::Fast(state.child(place))
+            }
+            Self::Fast(state) => {
+                let staying: Vec<usize> = (place..free.len())
+                    .filter(|&i| i == place || rest.contains(&free[i]))
+                    .collect();
+                Self::Fast(state.select(&staying).child(0))
+            }
+            Self::General(fitted) => {
+                let mut next = Fitted::clone(fitted);
+                next.model_mut().make(Move::Drop(free[place]))?;
+                Self::new(next, rest)
+            }
+        })
+    }
+}
+
+/// Which free terms are nearly collinear, or take part in an exact dependency with another term.
+fn urgent(model: &LeastSquares, free: &[usize]) -> Vec<bool> {
+    let (layout, basis) = (model.problem.design.layout, &model.basis);
+    let mut is_urgent = vec![false; layout.terms.count()];
+    for (place, &column) in basis.independent().iter().enumerate().filter(|entry| *entry.1 != 0) {
+        is_urgent[layout.term_of(column)] |=
+            basis.norm(column).powi(2) * norm_squared(basis.dual(place)) > WELL_CONDITIONED;
+    }
+    for &aliased in basis.aliased() {
+        let parts = basis.solve(basis.column(aliased)).into_iter().zip(basis.independent());
+        for (_, &column) in
+            parts.filter(|&(b, &j)| j != 0 && b.abs() * basis.norm(j) > 1e-12 * basis.norm(aliased))
+        {
+            is_urgent[layout.term_of(column)] |= layout.term_of(column) != layout.term_of(aliased);
+        }
+    }
+    free.iter().map(|&term| is_urgent[term]).collect()
+}
