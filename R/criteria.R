@@ -81,9 +81,9 @@ vs_criteria <- function(
 
 # A formula for the full model takes its response, data and settings from the first model.
 read_full_formula <- function(full, model, spec, frame) {
-  if (length(full) == 2) {
+  if (length(full) == 2 || identical(full[[2]], quote(.))) {
     full <- structure(
-      call("~", spec$response, full[[2]]),
+      call("~", spec$response, full[[length(full)]]),
       class = "formula",
       .Environment = environment(full)
     )
@@ -93,29 +93,30 @@ read_full_formula <- function(full, model, spec, frame) {
     return(narrow_spec(stored, term_labels(stored)[match_terms(stored, full, "full")]))
   }
   if (inherits(model, "lm")) {
-    data <- frame$data %||%
-      model[["data"]] %||%
-      if ("." %in% all.vars(full)) eval(model$call$data, environment(model$terms))
+    data <- frame$data %||% fit_data(model)
     parsed <- parse_formula(full, column_names(data))
     parsed$offsets <- parse_terms(model$terms)$offsets
     return(spec_from_fit(model, data, parsed))
   }
-  full <- read_input(frame, formula = full)
-  if (length(full$offsets) == 0) {
-    full$offsets <- spec$offsets
-    full <- borrow_variables(full, spec)
-  }
-  full
+  read_input(frame, formula = full)
 }
 
 criteria_table <- function(specs, full = NULL, sigma2 = NULL) {
   all <- on_common_rows(c(specs, if (!is.null(full)) list(full)))
   inputs <- lapply(all[seq_along(specs)], prepare, as_given = TRUE)
-  check_comparable(inputs)
+  full <- if (!is.null(full)) suppressMessages(prepare(all[[length(all)]], as_given = TRUE))
+  check_comparable(c(inputs, if (!is.null(full)) list(full)))
   design <- inputs[[1]]$design
   is_quasi <- isFALSE(design$glm$has_likelihood)
   if (is.null(sigma2) && length(all) > 1 && (is.null(design$glm) || is_quasi)) {
-    largest <- if (is.null(full)) Reduce(unite_specs, all) else all[[length(all)]]
+    # A full model that names no offset takes that of the models.
+    largest <- if (is.null(full)) {
+      unite_specs(all, all[[1]])
+    } else if (length(full$spec$offsets) < min(1, length(all[[1]]$offsets))) {
+      unite_specs(list(full$spec), all[[1]])
+    } else {
+      full$spec
+    }
     dispersion <- assess_model(
       suppressMessages(prepare(largest, as_given = TRUE))$design,
       list()

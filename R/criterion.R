@@ -42,7 +42,10 @@ uses_scale <- function(name, design) name %in% c("Cp", "QAIC") || isFALSE(design
 
 # The request for a criterion that is only reported, with its usual penalty.
 plain_request <- function(name, design, sigma2) {
-  criterion_request(list(name = name, gamma = 1, sigma2 = if (uses_scale(name, design)) sigma2), design)
+  criterion_request(
+    list(name = name, gamma = 1, sigma2 = if (uses_scale(name, design)) sigma2),
+    design
+  )
 }
 
 # The criterion's name and formula, so that no reader has to guess its scale.

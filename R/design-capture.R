@@ -20,7 +20,7 @@ capture_variables <- function(spec, data, env) {
   is_symbol <- vapply(expressions, is.name, NA)
   calls <- as.call(c(quote(list), expressions[!is_symbol]))
   symbols <- symbol_names(expressions[is_symbol])
-  values <- find_values(unique(c(symbols, all.vars(calls))), data, env)
+  values <- find_values(unique(c(symbols, free_variables(calls))), data, env)
 
   is_absent <- lengths(values[symbols]) == 0
   is_absent[is_absent] <- vapply(values[symbols[is_absent]], is.null, NA)
@@ -38,8 +38,22 @@ capture_variables <- function(spec, data, env) {
   if (!all(is_symbol)) {
     values <- prune_extracted(values[!vapply(values, is.null, NA)], calls)
   }
-  first <- spec$response %||% expressions[[1]]
-  spec$count <- NROW(evaluate(first, values, env))
+  spec$count <- NROW(evaluate(spec$response %||% expressions[[1]], values, env))
+  if (!all(is_symbol)) {
+    # A term such as `d[, 1]` would keep all of `d`, so it keeps its own values instead.
+    whole <- attr(values, "whole")
+    is_frozen <- vapply(
+      expressions,
+      function(expr) is.call(expr) && any(free_variables(expr) %in% whole),
+      NA
+    )
+    freeze <- function(expr) list(value = evaluate(expr, values, env))
+    spec$frozen <- `names<-`(
+      lapply(expressions[is_frozen], freeze),
+      frame_names(expressions[is_frozen])
+    )
+    values <- values[!names(values) %in% setdiff(whole, symbols)]
+  }
   is_row <- lengths(values) == spec$count | names(values) %in% symbols
   is_row[!is_row] <- vapply(values[!is_row], NROW, 1) == spec$count
   spec$data <- values[is_row]
@@ -82,17 +96,35 @@ detach_function <- function(value, depth = 0) {
   if (typeof(value) != "closure" || isNamespace(environment(value)) || depth > 5) {
     return(value)
   }
-  used <- setdiff(
-    unique(unlist(lapply(c(body(value), formals(value)), all.names))),
-    names(formals(value))
-  )
+  code <- call("function", formals(value), body(value))
+  used <- free_variables(code, functions = TRUE)
   needed <- lapply(`names<-`(used, used), get0, envir = environment(value))
   is_own <- vapply(used, function(name) !identical(needed[[name]], get0(name, baseenv())), NA)
-  own <- lapply(needed[is_own], detach_function, depth + 1)
+  own <- lapply(prune_extracted(needed[is_own], body(value)), detach_function, depth + 1)
   `environment<-`(utils::removeSource(value), list2env(own, parent = globalenv()))
 }
 
-# A formula such as `d$y ~ d$x` needs only those columns of `d`.
+# The names that an expression looks up, leaving out fields and its own functions' arguments.
+free_variables <- function(expr, functions = FALSE) {
+  if (!is.call(expr)) {
+    return(if (is.name(expr) && nzchar(expr)) as.character(expr))
+  }
+  within <- function(parts) {
+    unique(unlist(lapply(parts, free_variables, functions), use.names = FALSE))
+  }
+  switch(
+    if (is.name(expr[[1]])) as.character(expr[[1]]) else "",
+    `::` = ,
+    `:::` = NULL,
+    `$` = ,
+    `@` = within(list(expr[[2]])),
+    `function` = setdiff(within(c(as.list(expr[[2]]), expr[[3]])), names(expr[[2]])),
+    within(if (functions || is.call(expr[[1]])) as.list(expr) else as.list(expr)[-1])
+  )
+}
+
+# A formula such as `d$y ~ d$x` needs only those columns of `d`. The attribute `whole` names the
+# data frames that are used in other ways.
 prune_extracted <- function(values, calls) {
   uses <- function(expr, name) {
     if (rlang::is_call(expr, c("$", "[["), n = 2) && identical(expr[[2]], as.name(name))) {
@@ -107,12 +139,15 @@ prune_extracted <- function(values, calls) {
   }
   for (name in names(values)[vapply(values, is.list, NA)]) {
     used <- unique(uses(calls, name))
+    is_table <- is.data.frame(values[[name]])
     if (all(used %in% names(values[[name]]))) {
-      values[[name]] <- if (is.data.frame(values[[name]])) {
+      values[[name]] <- if (is_table) {
         new_table(.subset(values[[name]], used))
       } else {
         values[[name]][used]
       }
+    } else if (is_table) {
+      attr(values, "whole") <- c(attr(values, "whole"), name)
     }
   }
   values
@@ -131,7 +166,7 @@ spec_environment <- function(spec, data = spec$data) {
 
 # Each expression's value on every row. One whose raw variables are gone was stored under its label.
 evaluate_all <- function(spec, expressions) {
-    is_symbol <- vapply(expressions, is.name, NA, USE.NAMES = FALSE)
+  is_symbol <- vapply(expressions, is.name, NA, USE.NAMES = FALSE)
   values <- vector("list", length(expressions))
   values[is_symbol] <- spec$data[symbol_names(expressions[is_symbol])]
   if (!all(is_symbol)) {

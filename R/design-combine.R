@@ -11,7 +11,7 @@ on_common_rows <- function(specs) {
   specs <- lapply(specs, function(spec) {
     values <- read_values(spec)
     all <- c(values$columns, values$response, values$offsets)
-    culprits <<- union(culprits, names(all)[scan_columns(all, spec$rows, spec$count)$missing])
+    culprits <<- union(culprits, names(all)[is.na(scan_columns(all, spec$rows, spec$count)$sum)])
     suppressMessages(fix_rows(spec, values))$spec
   })
   common <- Reduce(intersect, lapply(specs, ids))
@@ -29,7 +29,11 @@ on_common_rows <- function(specs) {
     )
   }
   lapply(specs, function(spec) {
-    rows <- used_rows(spec)[ids(spec) %in% common]
+    rows <- if (identical(ids(spec), common)) {
+      used_rows(spec)
+    } else {
+      used_rows(spec)[match(common, ids(spec))]
+    }
     spec$rows <- if (!identical(rows, seq_len(spec$count))) rows
     spec
   })
@@ -48,40 +52,44 @@ check_comparable <- function(inputs) {
     if (any(differs)) {
       fail(
         "argument",
-        "The models differ in their {names(which(differs))}, so their criteria cannot be compared."
+        "The models, and {.arg full}, differ in their {names(which(differs))}, so their criteria cannot be compared."
       )
     }
   }
 }
 
-# The model with the terms of both. Only its span matters, so a term may be repeated.
-unite_specs <- function(spec, other) {
-  is_new <- !term_keys(other) %in% term_keys(spec)
-  variables <- c(
-    spec$variables,
-    other$variables[!names(other$variables) %in% names(spec$variables)]
-  )
-  added <- lapply(other$terms[is_new], function(term) {
-    match(names(other$variables)[term], names(variables))
-  })
-  spec$variables <- variables
-  spec$terms <- c(spec$terms, added)[order(lengths(c(spec$terms, added)))]
-  spec$intercept <- spec$intercept || other$intercept
-  borrow_variables(spec, other)
-}
-
-borrow_variables <- function(spec, other) {
-  place <- if (
-    spec$count != other$count || !identical(spec$rows, other$rows) && !is.null(other$rows)
-  ) {
-    replace(rep(NA, spec$count), used_rows(spec), used_rows(other))
+# The model with the terms of all of `specs`, and the response, offsets and weights of `outcome`.
+# Variables are matched by their values, as one name may mean different data in two fits.
+unite_specs <- function(specs, outcome) {
+  values_of <- function(spec, expressions) {
+    lapply(evaluate_all(spec, expressions), take_rows, spec$rows)
   }
-  add <- function(own, more) c(own, more[!names(more) %in% names(own)])
-  spec$data <- add(spec$data, lapply(other$data, take_rows, place))
-  spec$frozen <- add(
-    spec$frozen,
-    lapply(other$frozen, function(frozen) list(value = take_rows(frozen$value, place)))
+  pool <- values_of(outcome, c(outcome$response, outcome$offsets))
+  others <- seq_along(pool)
+  terms <- list()
+  for (spec in specs) {
+    places <- integer()
+    for (value in values_of(spec, spec$variables)) {
+      place <- Position(function(known) identical(known, value), pool, nomatch = length(pool) + 1L)
+      pool[[place]] <- value
+      places <- c(places, place)
+    }
+    terms <- c(terms, lapply(spec$terms, function(term) sort(places[term])))
+  }
+  names(pool) <- paste0("v", seq_along(pool))
+  symbols <- lapply(rlang::set_names(names(pool)), as.name)
+  terms <- terms[!duplicated(unname(terms))]
+  united <- list(
+    response = symbols[[1]],
+    offsets = unname(symbols[others[-1]]),
+    variables = symbols,
+    terms = terms[order(lengths(terms))],
+    intercept = any(vapply(specs, `[[`, NA, "intercept")),
+    data = pool,
+    count = row_count(outcome),
+    weights = take_rows(outcome$weights, outcome$rows),
+    family = outcome$family,
+    tol = outcome$tol
   )
-  spec$scope <- add(spec$scope, other$scope)
-  spec
+  keep_terms(united, seq_along(terms))
 }

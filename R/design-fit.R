@@ -49,8 +49,10 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
   }
   spec$name_of_weights <- if (is.name(fit$call$weights)) as.character(fit$call$weights)
   spec$name_of_data <- if (is.name(fit$call$data)) as.character(fit$call$data)
-  spec$na_action <- "na.omit"
-  spec$contrasts <- Filter(function(x) !isTRUE(x[1] %in% getOption("contrasts")), fit$contrasts)
+  spec$na_action <- if (inherits(fit$na.action, "exclude")) "na.exclude" else "na.omit"
+  spec$omitted <- fit$na.action
+  spec$has_offset_argument <- !is.null(stored[["(offset)"]])
+  spec$contrasts <- fit$contrasts
   spec$family <- family_of_fit(fit)
   spec$tol <- if (is.null(spec$family)) fit$qr$tol
   spec
@@ -84,7 +86,7 @@ frame_matches <- function(fit, frame) {
 
 offset_argument <- function(fit, frame) {
   if ("(offset)" %in% names(frame)) {
- call("offset", if (is.language(fit$call$offset)) fit$call$offset else quote(prior_offset))
+    call("offset", if (is.language(fit$call$offset)) fit$call$offset else quote(prior_offset))
   }
 }
 
@@ -103,18 +105,19 @@ recover_raw <- function(spec, fit, data, expressions, stored) {
     now <- lapply(evaluate_all(spec, expressions), take_rows, spec$rows)
     if (all(mapply(is_same, now, stored))) spec
   }
-  attempt <- function(data) {
-    tryCatch(
-      suppressWarnings(recover(data)),
-      varselr_error_unknown_variable = function(error) {
-        if (is.data.frame(data) && !error$variable %in% all.vars(fit$terms)) stop(error)
-      },
-      error = function(error) NULL
-    )
-  }
-  attempt(
-    data %||% fit[["data"]] %||% tryCatch(eval(fit$call$data, env), error = function(error) NULL)
-  )
+  data <- data %||% fit_data(fit)
+  tryCatch(suppressWarnings(recover(data)), error = function(error) {
+    is_typo <- inherits(error, "varselr_error_unknown_variable") &&
+      is.data.frame(data) &&
+      !error$variable %in% all.vars(fit$terms)
+    if (is_typo) stop(error)
+  })
+}
+
+# What the fit's `data` argument means now; `NULL` if nothing.
+fit_data <- function(fit) {
+  fit[["data"]] %||%
+    tryCatch(eval(fit$call$data, environment(fit$terms)), error = function(error) NULL)
 }
 
 is_same <- function(now, stored, tolerance = 1e-12) {

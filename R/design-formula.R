@@ -67,7 +67,10 @@ parse_terms <- function(terms) {
   labels <- attr(terms, "term.labels")
   names(expressions) <- rownames(factors)
   cells <- which(factors > 0) - 1L
-  members <- split(cells %% length(expressions) + 1L, structure(cells %/% length(expressions) + 1L, levels = labels, class = "factor"))
+  members <- split(
+    cells %% length(expressions) + 1L,
+    structure(cells %/% length(expressions) + 1L, levels = labels, class = "factor")
+  )
   has_response <- attr(terms, "response") == 1
   parsed <- list(
     response = if (has_response) expressions[[1]],
@@ -117,7 +120,6 @@ term_expressions <- function(spec, terms) {
 
 # The formula of the model with these terms. It is built from expressions, never parsed from text.
 model_formula <- function(spec, terms, env) {
-  
   parts <- c(
     term_expressions(spec, terms),
     spec$offsets

@@ -30,7 +30,8 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
 
 refuse_arguments <- function(frame, names, source) {
   for (name in names) {
-    if (!is.null(argument_expression(frame, name))) {
+    # A wrapper may pass on its own default of `NULL`.
+    if (!is.null(argument_expression(frame, name)) && !is.null(try(frame[[name]], silent = TRUE))) {
       fail(
         "argument",
         "{.arg {name}} cannot be given with {source}, which has its own.",
@@ -85,8 +86,10 @@ spec_from_formula <- function(formula, frame, exclude) {
     if (is.null(expr)) {
       return(NULL)
     }
-    is_known <- function(name) name %in% names(data) || exists(name, env)
-    home <- if (all(vapply(all.vars(expr), is_known, NA))) {
+    is_known <- function(name) {
+      name %in% names(data) || (exists(name, env) && !is.function(get(name, env)))
+    }
+    home <- if (all(vapply(free_variables(expr), is_known, NA))) {
       env
     } else {
       argument_environment(frame, name)

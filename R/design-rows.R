@@ -31,8 +31,18 @@ read_values <- function(spec) {
 
   others <- c(spec$response, spec$offsets)
   labels <- frame_names(others)
-  others <- as_columns(`names<-`(evaluate_all(spec, others), labels), spec$count)
+  others <- `names<-`(evaluate_all(spec, others), labels)
   has_response <- !is.null(spec$response)
+  if (has_response && is.character(others[[1]])) {
+    fail(
+      "data",
+      c(
+        "The response {quoted(labels[[1]])} is text.",
+        i = "Convert it with {.fn as.numeric}, or with {.fn factor} for a binomial model."
+      )
+    )
+  }
+  others <- as_columns(others, spec$count)
   offsets <- others[seq_along(spec$offsets) + has_response]
   for (name in names(offsets)) {
     if (is.factor(offsets[[name]]) || NCOL(offsets[[name]]) > 1) {
@@ -92,8 +102,8 @@ fix_rows <- function(spec, values) {
   )
   scan <- scan_columns(all, spec$rows, spec$count)
   rows <- spec$rows
-  if (any(scan$missing)) {
-    spec <- drop_incomplete(spec, all[scan$missing])
+  if (anyNA(scan$sum)) {
+    spec <- drop_incomplete(spec, all[is.na(scan$sum)])
   }
   if (any(take_rows(spec$weights, spec$rows) < 0)) {
     fail("argument", "{.arg weights} must not be negative.")
@@ -116,7 +126,7 @@ fix_rows <- function(spec, values) {
       variable = names(all)[is_infinite]
     )
   }
-  list(spec = spec, is_constant = (scan$min == scan$max)[seq_along(values$columns)])
+  list(spec = spec, scan = scan)
 }
 
 # A binomial row with no trials has no weight either.

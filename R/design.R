@@ -8,7 +8,12 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
   }
   values <- read_values(spec)
   fixed <- fix_rows(spec, values)
-  spec <- set_aside_constants(fixed$spec, values, fixed$is_constant, keeps_numbers = as_given)
+  spec <- set_aside_constants(
+    fixed$spec,
+    values,
+    (fixed$scan$min == fixed$scan$max)[seq_along(values$columns)],
+    keeps_numbers = as_given
+  )
   if (!as_given) {
     check_factors(spec, values)
   }
@@ -22,6 +27,7 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
     encode_response(spec, values),
     list(
       labels = term_labels(spec),
+      scan = lapply(fixed$scan, `[`, kept),
       members = as.integer(unlist(spec$terms, use.names = FALSE)),
       orders = lengths(spec$terms, use.names = FALSE),
       intercept = spec$intercept,
@@ -31,20 +37,37 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
     )
   )
   check_width(design)
+  spec$contrasts <- NULL
+  spec$codings <- design$codings
   list(spec = prune_data(spec), design = design)
 }
 
 encode_columns <- function(spec, columns, is_factor) {
   levels <- integer(length(columns))
   contrasts <- vector("list", length(columns))
+  codings <- list()
   for (i in which(is_factor)) {
     column <- drop_unused_levels(columns[[i]], spec$rows)
+    name <- frame_names(spec$variables[i])
+    chosen <- spec$contrasts[[name]] %||%
+      spec$codings[[name]]$contrasts %||%
+      attr(column, "contrasts") %||%
+      default_contrasts(is.ordered(column))
     columns[[i]] <- column
     levels[[i]] <- nlevels(column)
-    contrasts[i] <- list(contrast_matrix(column, deparse1(spec$variables[[i]]), spec$contrasts))
+    contrasts[i] <- list(contrast_matrix(column, name, chosen))
+    # A refit must use the same coding, whatever the option is by then.
+    if (!identical(chosen, attr(column, "contrasts"))) {
+      codings[[name]] <- list(
+        contrasts = if (is.function(chosen)) contrasts[[i]] else chosen,
+        is_ordered = is.ordered(column)
+      )
+    }
   }
-  list(columns = columns, levels = levels, contrasts = contrasts)
+  list(columns = columns, levels = levels, contrasts = contrasts, codings = codings)
 }
+
+default_contrasts <- function(is_ordered) getOption("contrasts")[[1 + is_ordered]]
 
 # Like `lm()`, this loses a factor's own contrasts along with its unused levels.
 drop_unused_levels <- function(column, rows) {
@@ -61,10 +84,7 @@ drop_unused_levels <- function(column, rows) {
 }
 
 # `NULL` for treatment contrasts, which the engine builds without a square matrix.
-contrast_matrix <- function(column, name, given) {
-  chosen <- given[[name]] %||%
-    attr(column, "contrasts") %||%
-    getOption("contrasts")[[1 + is.ordered(column)]]
+contrast_matrix <- function(column, name, chosen) {
   if (identical(chosen, "contr.treatment")) {
     return(NULL)
   }
@@ -74,7 +94,7 @@ contrast_matrix <- function(column, name, given) {
     }
     matrix <- as.matrix(if (is.function(chosen)) chosen(nlevels(column)) else chosen)
     stopifnot(nrow(matrix) == nlevels(column), ncol(matrix) > 0, is.finite(matrix))
-    as.double(matrix)
+    `storage.mode<-`(matrix, "double")
   }
   with_context(build(), "data", "The contrasts of {quoted(name)} cannot be built.")
 }
@@ -146,8 +166,8 @@ check_width <- function(design) {
 }
 
 # Forgets the variables of terms that are no longer candidates.
-prune_data <- function(spec, force = length(spec$removed) > 0) {
-  if (force) {
+prune_data <- function(spec) {
+  if (length(spec$removed) > 0) {
     expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
     spec$data <- spec$data[names(spec$data) %in% all.names(as.expression(expressions))]
     spec$frozen <- spec$frozen[names(spec$frozen) %in% frame_names(Filter(is.call, expressions))]

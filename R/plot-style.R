@@ -64,4 +64,6 @@ ring_chosen <- function(x, y, key) {
   add_key(paste(c(key, "ring: the chosen model"), collapse = "; "))
 }
 
-add_key <- function(text) graphics::mtext(text, side = 3, line = 0.1, cex = 0.75, col = ink[["rule"]])
+add_key <- function(text) {
+  graphics::mtext(text, side = 3, line = 0.1, cex = 0.75, col = ink[["rule"]])
+}

@@ -33,7 +33,13 @@ plot.vs_subsets <- function(x, type = c("criterion", "terms"), n = 25, ...) {
 #' @export
 plot.vs_best <- function(x, ...) {
   stage <- last_stage(x)
-  plot_term_grid(stage, stage$models, vapply(stage$requests, `[[`, "", "name"), "Terms of the best models", ...)
+  plot_term_grid(
+    stage,
+    stage$models,
+    vapply(stage$requests, `[[`, "", "name"),
+    "Terms of the best models",
+    ...
+  )
   invisible(x)
 }
 
@@ -48,7 +54,17 @@ plot_by_size <- function(x, stage, name, ...) {
   limits <- finite_range(if (is_cp) c(sizes, pmin(values, 3 * max(sizes, min(values)))) else values)
   local_style()
   across <- if (is_cp) "Coefficients" else "Terms"
-  open_plot(list(x = range(sizes), y = limits, xlab = across, ylab = name, xaxt = "n", main = paste("Best subsets by", name)), ...)
+  open_plot(
+    list(
+      x = range(sizes),
+      y = limits,
+      xlab = across,
+      ylab = name,
+      xaxt = "n",
+      main = paste("Best subsets by", name)
+    ),
+    ...
+  )
   graphics::axis(1, at = unique(round(pretty(sizes, 10))))
   if (is_cp) {
     graphics::abline(0, 1, lty = 2, col = ink[["rule"]])
@@ -61,17 +77,40 @@ plot_by_size <- function(x, stage, name, ...) {
 
 plot_term_grid <- function(stage, models, labels, title, ...) {
   used <- unique(unlist(lapply(models, `[[`, "terms")))
-  terms <- if (length(stage$candidates) > 40) intersect(stage$candidates, used) else stage$candidates
+  terms <- if (length(stage$candidates) > 40) {
+    intersect(stage$candidates, used)
+  } else {
+    stage$candidates
+  }
   names <- shorten(terms)
   size <- if (max(length(terms), length(models)) > 20) 0.7 else 0.85
   local_style(bottom = label_room(names, size, axis = 2), left = label_room(labels, size, axis = 1))
   edges <- function(count) c(0.5, max(count, 1) + 0.5)
-  open_plot(list(x = edges(length(terms)), y = edges(length(models)), axes = FALSE, xaxs = "i", yaxs = "i", xlab = "", ylab = "", main = title), ...)
+  open_plot(
+    list(
+      x = edges(length(terms)),
+      y = edges(length(models)),
+      axes = FALSE,
+      xaxs = "i",
+      yaxs = "i",
+      xlab = "",
+      ylab = "",
+      main = title
+    ),
+    ...
+  )
   heights <- rev(seq_along(models))
   for (i in seq_along(models)[length(terms) > 0]) {
     colour <- ink[[if (identical(models[[i]]$terms, stage$terms)) "accent" else "main"]]
     fill <- ifelse(terms %in% models[[i]]$terms, colour, "#EEEEEE")
-    graphics::rect(seq_along(terms) - 0.45, heights[[i]] - 0.45, seq_along(terms) + 0.45, heights[[i]] + 0.45, col = fill, border = NA)
+    graphics::rect(
+      seq_along(terms) - 0.45,
+      heights[[i]] - 0.45,
+      seq_along(terms) + 0.45,
+      heights[[i]] + 0.45,
+      col = fill,
+      border = NA
+    )
   }
   graphics::axis(1, at = seq_along(terms), labels = names, las = 2, cex.axis = size, tick = FALSE)
   graphics::axis(2, at = heights, labels = labels, cex.axis = size, tick = FALSE)

@@ -15,8 +15,11 @@ refit <- function(spec, formula, arguments = list()) {
   environment(formula) <- env
   call <- as.call(c(fitter_call(spec), list(formula = formula)))
   call$weights <- bind(spec$name_of_weights %||% "prior_weights", spec$weights)
-  call$subset <- bind("used_rows", spec$rows)
-  contrasts <- spec$contrasts[names(spec$contrasts) %in% frame_names(spec$variables)]
+  if (!is.null(spec$rows)) {
+    env$used_rows <- row_guard(spec$rows, evaluate_all(spec, list(spec$response))[[1]])
+    call$subset <- call("used_rows", spec$response)
+  }
+  contrasts <- unusual_contrasts(spec)
   call$contrasts <- if (length(contrasts) > 0) contrasts
   call[names(arguments)] <- arguments
 
@@ -26,6 +29,7 @@ refit <- function(spec, formula, arguments = list()) {
     class = "data.frame",
     row.names = spec$row_names %||% .set_row_names(spec$count)
   )
+  working$subset <- spec$rows
   working$formula <- thaw(formula, spec)
   # The rows are known to be complete, and `na.omit()` would copy them to find that out.
   working$na.action <- quote(na.pass)
@@ -39,6 +43,54 @@ refit <- function(spec, formula, arguments = list()) {
     attr(fit$model, "terms") <- fit$terms
   }
   fit
+}
+
+# Row numbers mean nothing in other data, which `update()` could otherwise apply them to.
+row_guard <- function(rows, known) {
+  force(rows)
+  force(known)
+  function(response) {
+    if (!is_same(response, known)) {
+      fail(
+        "stale_data",
+        c(
+          "These are not the data whose rows the search used.",
+          i = "To fit all of their rows, pass {.code subset = NULL} to {.fn update}."
+        )
+      )
+    }
+    rows
+  }
+}
+
+# The codings of a model's factors that R would not choose by itself.
+unusual_contrasts <- function(spec) {
+  codings <- if (length(spec$codings) > 0) {
+    spec$codings[names(spec$codings) %in% frame_names(spec$variables)]
+  }
+  is_usual <- vapply(
+    codings,
+    function(coding) identical(coding$contrasts, default_contrasts(coding$is_ordered)),
+    NA
+  )
+  lapply(codings[!is_usual], `[[`, "contrasts")
+}
+
+# The fit's `na.action`: the rows that an input fit had lost, and those lost since.
+omitted_rows <- function(spec) {
+  if (length(spec$incomplete) == 0) {
+    return(spec$omitted)
+  }
+  rows <- sort(c(spec$rows, spec$incomplete))
+  places <- setdiff(seq_len(length(rows) + length(spec$omitted)), spec$omitted)[match(
+    spec$incomplete,
+    rows
+  )]
+  names(places) <- (spec$row_names %||% seq_len(spec$count))[spec$incomplete]
+  structure(
+    sort(c(unclass(spec$omitted), places)),
+    class = sub("na.", "", spec$na_action, fixed = TRUE)
+  )
 }
 
 fitter_call <- function(spec) {
@@ -109,7 +161,7 @@ glm_remedies <- list(
   list(control = quote(list(epsilon = 1e-12, maxit = 200))),
   function(spec, formula) {
     columns <- refit(spec, formula, list(method = "model.frame"))
-    width <- ncol(stats::model.matrix(attr(columns, "terms"), columns, spec$contrasts))
+    width <- ncol(stats::model.matrix(attr(columns, "terms"), columns))
     intercept <- suppressMessages(prepare(spec, as_given = TRUE))$design$glm$null_intercept
     list(start = bquote(c(.(intercept), numeric(.(width - 1)))), control = quote(list(maxit = 200)))
   }
@@ -142,10 +194,8 @@ refit_as_reported <- function(spec, picked) {
     ))
   }
   fit$call <- fit$call[order(match(names(fit$call), c("", "formula", "family", "data")))]
-  if (spec$na_action == "na.exclude" && length(spec$incomplete) > 0) {
-    rows <- sort(c(spec$rows, spec$incomplete))
-    names <- (spec$row_names %||% seq_len(spec$count))[spec$incomplete]
-    fit$na.action <- structure(match(spec$incomplete, rows), names = names, class = "exclude")
+  if (spec$na_action == "na.exclude") {
+    fit$na.action <- omitted_rows(spec)
   }
   fit
 }

@@ -92,11 +92,15 @@ check_selection <- function(x) {
 #' * `coef()`, `predict()`, `summary()`, `tidy()` and `glance()` describe that fit. Its standard
 #'   errors and p-values take no account of the selection, and so are too small.
 #'
+#' If rows were left out, the fit's call has `subset = used_rows(response)`, which refuses other
+#' data. To refit on other data, pass `subset = NULL` to `update()`.
+#'
 #' Taking rows or columns of a selection gives a plain data frame.
 #'
 #' @param x,object A selection.
 #' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
 #'   its models. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
+#' @param conf.int,conf.level `TRUE` adds confidence limits at this level, by [confint()].
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
 #' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
 #'   returns a data frame with a row for each coefficient, and `glance()` one with a single row.
@@ -130,14 +134,14 @@ vs_model <- function(x, ...) {
   if (!is.null(picked$health$theta)) {
     spec$family$theta <- picked$health$theta
   }
-  refit_as_reported(prune_data(narrow_spec(spec, picked$terms), force = TRUE), picked)
+  refit_as_reported(narrow_spec(spec, picked$terms), picked)
 }
 
 #' @rdname vs_terms
 #' @export
 formula.vs_selection <- function(x, ...) {
   terms <- vs_terms(x, ...)
-  spec <- prune_data(narrow_spec(details(x)$spec, terms), force = TRUE)
+  spec <- narrow_spec(details(x)$spec, terms)
   model_formula(spec, terms, spec_environment(spec))
 }
 
@@ -155,6 +159,17 @@ predict.vs_selection <- function(object, newdata = NULL, ...) {
   arguments <- list(...)
   picks <- rlang::names2(arguments) %in% c("n_terms", "criterion")
   fit <- do.call(vs_model, c(list(object), arguments[picks]))
+  known <- names(formals(if (inherits(fit, "glm")) stats::predict.glm else stats::predict.lm))
+  unknown <- setdiff(rlang::names2(arguments)[!picks], c(known, ""))
+  if (length(unknown) > 0) {
+    fail(
+      "argument",
+      c(
+        "There is no argument {.arg {unknown[[1]]}}.",
+        i = "Did you mean {.arg {nearest(unknown[[1]], known)}}?"
+      )
+    )
+  }
   newdata <- as_source(newdata)
   needed <- intersect(all.vars(stats::delete.response(fit$terms)), names(details(object)$spec$data))
   absent <- setdiff(needed, names(newdata))
@@ -187,18 +202,25 @@ print.vs_summary <- function(x, ...) {
 
 #' @rdname vs_terms
 #' @export
-tidy.vs_selection <- function(x, ...) {
+tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
+  check_flag(conf.int)
+  check_number(conf.level, min = 0, max = 1)
   fit <- vs_model(x, ...)
   table <- coef(summary(fit))
   names <- names(coef(fit)) %||% character()
   column <- function(j) unname(table[match(names, rownames(table)), j])
-  new_table(list(
+  tidied <- new_table(list(
     term = names,
     estimate = column(1),
     std.error = column(2),
     statistic = column(3),
     p.value = column(4)
   ))
+  if (conf.int) {
+    limits <- matrix(suppressMessages(stats::confint(fit, level = conf.level)), ncol = 2)
+    tidied[c("conf.low", "conf.high")] <- list(limits[, 1], limits[, 2])
+  }
+  tidied
 }
 
 #' @rdname vs_terms

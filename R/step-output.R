@@ -18,10 +18,15 @@ step_fit <- function(object, given, spec, formula, run, i) {
     model = !is.null(object$model)
   )
   arguments$control <- object[["control"]]
-  if (!is.null(object$call$offset) && length(spec$offsets) > 0) {
+  if (spec$has_offset_argument) {
     arguments$offset <- evaluate_all(spec, spec$offsets[length(spec$offsets)])[[1]]
   }
   spec$is_aov <- inherits(object, "aov")
+  if (length(spec$codings) > 0) {
+    spec$codings <- spec$codings[
+      names(spec$codings) %in% frame_names(parse_terms(stats::terms(formula))$variables)
+    ]
+  }
   reported <- list(
     rank = run$visits$rank[[i]],
     deviance = run$visits$deviance[[i]],
@@ -42,7 +47,37 @@ step_fit <- function(object, given, spec, formula, run, i) {
   if (!is.null(object[["data"]])) {
     fit[c("formula", "data")] <- list(formula, object[["data"]])
   }
-  fit$na.action <- if (length(spec$incomplete) == 0) object$na.action
+  fit$na.action <- omitted_rows(spec)
+  fit
+}
+
+# A variable outside the final model may have cost it rows. The call must then say so, or `update()`
+# and `add1()` would use other rows than the fit has.
+keep_lost_rows <- function(fit, object, spec) {
+  data <- fit_data(object)
+  value <- function(expr) {
+    tryCatch(eval(expr, data, environment(object$terms)), error = function(error) NULL)
+  }
+  outside <- spec$variables[!names(spec$variables) %in% rownames(attr(fit$terms, "factors"))]
+  culprits <- Filter(function(expr) anyNA(value(expr)), outside)
+  if (length(culprits) == 0) {
+    return(fit)
+  }
+  if (length(spec$incomplete) == 0) {
+    tell(
+      "missing",
+      "Every model was fitted on the same {nobs(fit)} rows, as values are missing in {quoted(names(culprits))}."
+    )
+  }
+  complete <- as.call(c(quote(complete.cases), unname(culprits)))
+  given <- object$call$subset
+  fit$call$subset <- if (is.null(given)) {
+    complete
+  } else if (is.logical(value(given))) {
+    call("&", given, complete)
+  } else {
+    bquote(intersect(seq_along(.(complete))[.(given)], which(.(complete))))
+  }
   fit
 }
 

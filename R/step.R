@@ -77,13 +77,7 @@ vs_step <- function(
     )
   }
   fit$anova <- step_anova(run, formulas, row_count(input$spec))
-  if (!is.null(object$na.action) && any(visits$is_drop)) {
-    tell(
-      "missing",
-      "Every model was fitted on the {nobs(fit)} rows that are complete in the starting model."
-    )
-  }
-  fit
+  if (is.null(fit$na.action)) fit else keep_lost_rows(fit, object, input$spec)
 }
 
 check_abbreviation <- function(x, choices, arg = deparse(substitute(x))) {
@@ -236,7 +230,8 @@ step_changes <- function(run, formulas, spec) {
   if (all(lengths(spec$terms) == 1)) {
     return(c("", move_labels(visits$term[-1], visits$is_drop[-1], NULL, spec)))
   }
-  c("",
+  c(
+    "",
     vapply(
       seq_along(formulas)[-1],
       function(i) move_labels(visits$term[[i]], visits$is_drop[[i]], formulas[[i - 1]], spec),

@@ -8,7 +8,8 @@ print.vs_subsets <- function(x, digits = 5, n = 40, ...) {
   table <- utils::head(plain_table(x), n)
   # `value` repeats another column unless the criterion has none, and long models would wrap.
   is_repeat <- vapply(table, identical, NA, table$value) & names(table) != "value"
-  is_shown <- !vapply(table, function(column) all(is.na(column)), NA) & !(names(table) == "value" & any(is_repeat))
+  is_shown <- !vapply(table, function(column) all(is.na(column)), NA) &
+    !(names(table) == "value" & any(is_repeat))
   print_models(table[is_shown], digits)
   if (nrow(x) > n) {
     say("... and ", count_of(nrow(x) - n, "more model"))
@@ -31,7 +32,10 @@ print.vs_best <- function(x, digits = 5, ...) {
 # Puts the models last, cut to the room that the numbers leave.
 print_models <- function(table, digits) {
   numbers <- table[names(table) != "model"]
-  widths <- pmax(nchar(names(numbers)), vapply(numbers, function(column) max(nchar(format(column, digits = digits))), 1))
+  widths <- pmax(
+    nchar(names(numbers)),
+    vapply(numbers, function(column) max(nchar(format(column, digits = digits))), 1)
+  )
   room <- getOption("width") - sum(widths + 1) - 2
   numbers$model <- shorten(table$model, if (room >= 24) room else getOption("width") - 2)
   print_table(numbers, digits)

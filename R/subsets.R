@@ -42,8 +42,29 @@
 #' vs_model(subsets, n_terms = 2)
 #' vs_best(mpg ~ ., mtcars)
 #' @export
-vs_subsets <- function(formula, data = NULL, ...,
-  criterion = "AIC", nbest = 1, by = c("size", "overall"), include = NULL, exclude = NULL, max_terms = NULL, target = NULL, time_limit = Inf, k = NULL, gamma = 1, sigma2 = NULL, family = NULL, weights = NULL, offset = NULL, subset = NULL, na.action = NULL, contrasts = NULL, tol = NULL) {
+vs_subsets <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = "AIC",
+  nbest = 1,
+  by = c("size", "overall"),
+  include = NULL,
+  exclude = NULL,
+  max_terms = NULL,
+  target = NULL,
+  time_limit = Inf,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
   check_no_dots(...)
   check_number(nbest, min = 1, whole = TRUE, infinite = TRUE)
   check_number(target, null = TRUE)
@@ -55,11 +76,24 @@ vs_subsets <- function(formula, data = NULL, ...,
   input <- subsets_input(environment())
   is_linear <- is.null(input$design$glm)
   reported <- c(aic = "AIC", bic = "BIC", if (is_linear) c(adj_r2 = "adjR2", cp = "Cp"))
-  arguments <- list(criteria = list(criterion), nbest = nbest, by = by, max_terms = max_terms, target = target, time_limit = time_limit)
+  arguments <- list(
+    criteria = list(criterion),
+    nbest = nbest,
+    by = by,
+    max_terms = max_terms,
+    target = target,
+    time_limit = time_limit
+  )
   found <- run_subsets(input, arguments, reported)
   ranking <- found$rankings[[1]]
 
-  other <- function(name) if (name %in% names(reported)) ranking$reported[[match(name, names(reported))]] else rep(NA_real_, length(ranking$value))
+  other <- function(name) {
+    if (name %in% names(reported)) {
+      ranking$reported[[match(name, names(reported))]]
+    } else {
+      rep(NA_real_, length(ranking$value))
+    }
+  }
   columns <- list(
     n_terms = ranking$n_terms,
     n_params = ranking$rank,
@@ -75,13 +109,38 @@ vs_subsets <- function(formula, data = NULL, ...,
   )
   names(columns)[[4]] <- deviance_name(input$spec$family)
   models <- featured_models(ranking, input$design$labels)
-  new_subsets(columns, "vs_subsets", input, arguments, found, models, choose_subset(models, target, criterion$name))
+  new_subsets(
+    columns,
+    "vs_subsets",
+    input,
+    arguments,
+    found,
+    models,
+    choose_subset(models, target, criterion$name)
+  )
 }
 
 #' @rdname vs_subsets
 #' @export
-vs_best <- function(formula, data = NULL, ...,
-  criterion = c("AIC", "BIC", "Cp", "PRESS"), include = NULL, exclude = NULL, max_terms = NULL, time_limit = Inf, gamma = 1, sigma2 = NULL, family = NULL, weights = NULL, offset = NULL, subset = NULL, na.action = NULL, contrasts = NULL, tol = NULL) {
+vs_best <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = c("AIC", "BIC", "Cp", "PRESS"),
+  include = NULL,
+  exclude = NULL,
+  max_terms = NULL,
+  time_limit = Inf,
+  gamma = 1,
+  sigma2 = NULL,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
   check_no_dots(...)
   if (!is.character(criterion) || length(criterion) == 0) {
     fail("argument", "{.arg criterion} must name one or more criteria.")
@@ -91,10 +150,20 @@ vs_best <- function(formula, data = NULL, ...,
   if (missing(criterion) && !is.null(input$design$glm)) {
     criteria <- criteria[1:2]
   }
-  criteria <- lapply(criteria, function(own) replace(own, "sigma2", list(if (uses_scale(own$name, input$design)) sigma2)))
-  arguments <- list(criteria = criteria, nbest = 1, by = "overall", max_terms = max_terms, time_limit = time_limit)
+  criteria <- lapply(criteria, function(own) {
+    replace(own, "sigma2", list(if (uses_scale(own$name, input$design)) sigma2))
+  })
+  arguments <- list(
+    criteria = criteria,
+    nbest = 1,
+    by = "overall",
+    max_terms = max_terms,
+    time_limit = time_limit
+  )
   found <- run_subsets(input, arguments, character())
-  models <- lapply(found$rankings, function(ranking) featured_models(ranking, input$design$labels)[[1]])
+  models <- lapply(found$rankings, function(ranking) {
+    featured_models(ranking, input$design$labels)[[1]]
+  })
   columns <- list(
     criterion = vapply(found$requests, `[[`, "", "name"),
     value = vapply(models, `[[`, 1, "value"),
@@ -105,19 +174,40 @@ vs_best <- function(formula, data = NULL, ...,
 }
 
 subsets_input <- function(frame) {
-  check_number(frame$max_terms, min = 0, whole = TRUE, null = TRUE, infinite = TRUE, arg = "max_terms")
+  check_number(
+    frame$max_terms,
+    min = 0,
+    whole = TRUE,
+    null = TRUE,
+    infinite = TRUE,
+    arg = "max_terms"
+  )
   check_number(frame$time_limit, min = 0, infinite = TRUE, arg = "time_limit")
   input <- selection_input(frame)
   check_size(input$include, frame$max_terms)
   if (isTRUE(input$spec$family$estimates_theta)) {
-    fail("unsupported", c("An exact search needs one theta for all models.", i = "Give a formula and {.code family = MASS::negative.binomial(theta)}."))
+    fail(
+      "unsupported",
+      c(
+        "An exact search needs one theta for all models.",
+        i = "Give a formula and {.code family = MASS::negative.binomial(theta)}."
+      )
+    )
   }
   terms <- length(input$design$labels)
-  if (is.null(frame$max_terms) && frame$time_limit == Inf && terms > 25 && terms >= row_count(input$spec)) {
-    fail("argument", c(
-      "With {terms} candidates and {row_count(input$spec)} rows, nothing bounds the search, and it would not end.",
-      i = "Set a small {.arg max_terms}, or use {.fn vs_forward}."
-    ))
+  if (
+    is.null(frame$max_terms) &&
+      frame$time_limit == Inf &&
+      terms > 25 &&
+      terms >= row_count(input$spec)
+  ) {
+    fail(
+      "argument",
+      c(
+        "With {terms} candidates and {row_count(input$spec)} rows, nothing bounds the search, and it would not end.",
+        i = "Set a small {.arg max_terms}, or use {.fn vs_forward}."
+      )
+    )
   }
   input
 }
@@ -126,22 +216,30 @@ run_subsets <- function(input, arguments, reported) {
   design <- input$design
   sigma2 <- arguments$criteria[[1]]$sigma2
   requests <- lapply(arguments$criteria, criterion_request, design)
-  found <- search_subsets(design, list(
-    searched = requests,
-    reported = lapply(unname(reported), plain_request, design, sigma2),
-    nbest = arguments$nbest,
-    by_size = arguments$by == "size",
-    fixed = input$include,
-    max_terms = arguments$max_terms %||% Inf,
-    time_limit = arguments$time_limit
-  ))
+  found <- search_subsets(
+    design,
+    list(
+      searched = requests,
+      reported = lapply(unname(reported), plain_request, design, sigma2),
+      nbest = arguments$nbest,
+      by_size = arguments$by == "size",
+      fixed = input$include,
+      max_terms = arguments$max_terms %||% Inf,
+      time_limit = arguments$time_limit
+    )
+  )
   c(found, list(requests = requests))
 }
 
 # The models that methods and plots can ask for, best first.
 featured_models <- function(ranking, labels) {
   model <- function(row, terms) {
-    list(terms = labels[terms], rank = ranking$rank[[row]], deviance = ranking$deviance[[row]], value = ranking$value[[row]])
+    list(
+      terms = labels[terms],
+      rank = ranking$rank[[row]],
+      deviance = ranking$deviance[[row]],
+      value = ranking$value[[row]]
+    )
   }
   Map(model, ranking$featured, ranking$terms)
 }
@@ -152,7 +250,10 @@ choose_subset <- function(models, target, name) {
   if (is.null(target)) {
     return(models[[1]])
   }
-  meets <- Filter(function(model) if (name == "adjR2") model$value >= target else model$value <= target, models)
+  meets <- Filter(
+    function(model) if (name == "adjR2") model$value >= target else model$value <= target,
+    models
+  )
   if (length(meets) == 0) {
     warn("target", "No model meets the {.arg target} of {target}, so the best is chosen.")
     return(models[[1]])
@@ -176,30 +277,46 @@ new_subsets <- function(columns, class, input, arguments, found, models, chosen)
     warn("time_limit", "{gap_note(stage)}")
   }
   health <- report_health(found$rankings[[1]]$health, input$design$labels)
-  new_selection(columns[lengths(columns) > 0], class, input, stage, list(rank = chosen$rank, deviance = chosen$deviance, health = health))
+  new_selection(
+    columns[lengths(columns) > 0],
+    class,
+    input,
+    stage,
+    list(rank = chosen$rank, deviance = chosen$deviance, health = health)
+  )
 }
 
 gap_note <- function(stage) {
   paste0(
     "The search reached time_limit, so these models are not proven best",
-    if (is.finite(stage$gap)) paste(": another could be better by up to", format(stage$gap, digits = 3)),
+    if (is.finite(stage$gap)) {
+      paste(": another could be better by up to", format(stage$gap, digits = 3))
+    },
     "."
   )
 }
 
 #' @export
-pick_model.vs_subsets <- function(x, ..., n_terms = NULL) { # nolint: object_name_linter.
+pick_model.vs_subsets <- function(x, ..., n_terms = NULL) {
+  # nolint: object_name_linter.
   check_number(n_terms, min = 0, whole = TRUE, null = TRUE)
   models <- last_stage(x)$models
   place <- match(n_terms, model_sizes(models))
   if (anyNA(place)) {
-    fail("argument", "{.arg n_terms} must be a size in the table: {.or {sort(unique(model_sizes(models)))}}.")
+    fail(
+      "argument",
+      "{.arg n_terms} must be a size in the table: {.or {sort(unique(model_sizes(models)))}}."
+    )
   }
-  utils::modifyList(pick_model.vs_selection(x, ...), if (length(place) > 0) models[[place]] else list())
+  utils::modifyList(
+    pick_model.vs_selection(x, ...),
+    if (length(place) > 0) models[[place]] else list()
+  )
 }
 
 #' @export
-pick_model.vs_best <- function(x, ..., criterion = NULL) { # nolint: object_name_linter.
+pick_model.vs_best <- function(x, ..., criterion = NULL) {
+  # nolint: object_name_linter.
   stage <- last_stage(x)
   names <- vapply(stage$requests, `[[`, "", "name")
   place <- match(check_choice(criterion %||% names[[1]], names, "criterion"), names)

@@ -8,7 +8,16 @@ glm_step <- function(d, family, direction, search = step) {
 
 branch_peer <- function(target, d, type) {
   run <- function() {
-    BranchGLM::VariableSelection(y ~ ., data = d, family = "binomial", link = "logit", type = type, parallel = TRUE, nthreads = 2, showprogress = FALSE)
+    BranchGLM::VariableSelection(
+      y ~ .,
+      data = d,
+      family = "binomial",
+      link = "logit",
+      type = type,
+      parallel = TRUE,
+      nthreads = 2,
+      showprogress = FALSE
+    )
   }
   same_aic <- function(ours, found) close_to(tail(ours$value, 1), min(found$bestmetrics), 1e-6)
   peer("BranchGLM", target, run, same_aic, "BranchGLM")

@@ -26,7 +26,7 @@ vs_model(x, ...)
 
 \method{summary}{vs_selection}(object, ...)
 
-\method{tidy}{vs_selection}(x, ...)
+\method{tidy}{vs_selection}(x, ..., conf.int = FALSE, conf.level = 0.95)
 
 \method{glance}{vs_selection}(x, ...)
 }
@@ -37,6 +37,8 @@ vs_model(x, ...)
 its models. \code{predict()} passes other arguments on to \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
+
+\item{conf.int, conf.level}{\code{TRUE} adds confidence limits at this level, by \code{\link[=confint]{confint()}}.}
 }
 \value{
 \code{vs_terms()} returns a character vector, and \code{vs_model()} an \code{lm} or \code{glm}. \code{tidy()}
@@ -58,6 +60,9 @@ fit finds its variables through its formula, so \code{\link[=update]{update()}} 
 \item \code{coef()}, \code{predict()}, \code{summary()}, \code{tidy()} and \code{glance()} describe that fit. Its standard
 errors and p-values take no account of the selection, and so are too small.
 }
+
+If rows were left out, the fit's call has \code{subset = used_rows(response)}, which refuses other
+data. To refit on other data, pass \code{subset = NULL} to \code{update()}.
 
 Taking rows or columns of a selection gives a plain data frame.
 }

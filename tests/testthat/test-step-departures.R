@@ -32,6 +32,8 @@ test_that("missing values fix the rows once", {
   )
   expect_equal(coef(dropped), expected)
   expect_equal(coef(added), expected)
+  expect_equal(coef(update(dropped)), expected)
+  expect_equal(coef(update(added)), expected)
 })
 
 test_that("the model's own data are used", {

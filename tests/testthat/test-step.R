@@ -42,7 +42,8 @@ expect_same_text <- function(actual, expected, info) {
   expect_equal(gsub(pattern, "#", actual), gsub(pattern, "#", expected), info = info)
   numbers <- function(text) unlist(regmatches(text, gregexpr(pattern, text)))
   last_digit <- 10^-nchar(sub(".*\\.", "", numbers(expected)))
-  is_off <- abs(as.numeric(numbers(actual)) - as.numeric(numbers(expected))) > pmax(1.001 * last_digit, 1e-6)
+  is_off <- abs(as.numeric(numbers(actual)) - as.numeric(numbers(expected))) >
+    pmax(1.001 * last_digit, 1e-6)
   expect_equal(numbers(actual)[is_off], numbers(expected)[is_off], info = info)
 }
 

@@ -9,9 +9,22 @@ all_models <- function(labels, include = NULL, max_terms = Inf) {
 }
 
 # The table must hold the smallest losses of the brute force, and each row its own model's value.
-expect_best <- function(table, models, values, nbest, by, larger_is_better = FALSE, tolerance = 1e-7, info = NULL) {
+expect_best <- function(
+  table,
+  models,
+  values,
+  nbest,
+  by,
+  larger_is_better = FALSE,
+  tolerance = 1e-7,
+  info = NULL
+) {
   best <- function(x) head(sort(x, decreasing = larger_is_better), nbest)
-  expected <- if (by == "size") unlist(tapply(values, lengths(models), best, simplify = FALSE)) else best(values)
+  expected <- if (by == "size") {
+    unlist(tapply(values, lengths(models), best, simplify = FALSE))
+  } else {
+    best(values)
+  }
   expect_equal(table$value, unname(expected), tolerance = tolerance, info = info)
   own <- values[match(table$model, vapply(models, model_label, ""))]
   expect_equal(table$value, unname(own), tolerance = tolerance, info = info)
@@ -31,11 +44,33 @@ test_that("least-squares subsets equal brute force", {
     include <- if (coin(0.2)) labels[[1]]
     max_terms <- if (coin(0.2)) pick(1:3)
     models <- all_models(labels, include, max_terms %||% Inf)
-    oracle <- function(model) lm_criterion(lm(formula_of(model, intercept = intercept), d, weights = w), criterion, sigma(full)^2, length(labels))
+    oracle <- function(model) {
+      lm_criterion(
+        lm(formula_of(model, intercept = intercept), d, weights = w),
+        criterion,
+        sigma(full)^2,
+        length(labels)
+      )
+    }
     nbest <- pick(c(1, 1, 3, Inf))
     by <- pick(c("size", "overall"))
-    table <- vs_subsets(full, criterion = criterion, nbest = nbest, by = by, include = include, max_terms = max_terms)
-    expect_best(table, models, vapply(models, oracle, 1), nbest, by, criterion == "adjR2", info = seed)
+    table <- vs_subsets(
+      full,
+      criterion = criterion,
+      nbest = nbest,
+      by = by,
+      include = include,
+      max_terms = max_terms
+    )
+    expect_best(
+      table,
+      models,
+      vapply(models, oracle, 1),
+      nbest,
+      by,
+      criterion == "adjR2",
+      info = seed
+    )
   }
 })
 
@@ -50,12 +85,21 @@ test_that("GLM subsets equal brute force", {
     k <- pick(c(2, log(200)))
     oracle <- function(model) {
       fit <- glm(formula_of(model, family$link == "log"), family, d)
-      if (is.na(fit$aic)) deviance(fit) / summary(full)$dispersion + k * fit$rank else extractAIC(fit, k = k)[[2]]
+      if (is.na(fit$aic)) {
+        deviance(fit) / summary(full)$dispersion + k * fit$rank
+      } else {
+        extractAIC(fit, k = k)[[2]]
+      }
     }
     models <- all_models(attr(full$terms, "term.labels"))
     nbest <- pick(c(1, 2, Inf))
     by <- pick(c("size", "overall"))
-    table <- quietly(vs_subsets(full, criterion = if (k == 2) "AIC" else "BIC", nbest = nbest, by = by))
+    table <- quietly(vs_subsets(
+      full,
+      criterion = if (k == 2) "AIC" else "BIC",
+      nbest = nbest,
+      by = by
+    ))
     expect_best(table, models, quietly(vapply(models, oracle, 1)), nbest, by, info = seed)
   }
 })
@@ -78,8 +122,19 @@ test_that("the tree finds what a full listing finds, on problems large enough to
     }
     listed <- quietly(vs_subsets(formula, d, family = family, criterion = "BIC", nbest = Inf))
     by_size <- quietly(vs_subsets(formula, d, family = family, criterion = "BIC", nbest = 2))
-    expect_equal(by_size$value, unname(unlist(tapply(listed$value, listed$n_terms, head, 2))), info = seed)
-    overall <- quietly(vs_subsets(formula, d, family = family, criterion = "BIC", nbest = 5, by = "overall"))
+    expect_equal(
+      by_size$value,
+      unname(unlist(tapply(listed$value, listed$n_terms, head, 2))),
+      info = seed
+    )
+    overall <- quietly(vs_subsets(
+      formula,
+      d,
+      family = family,
+      criterion = "BIC",
+      nbest = 5,
+      by = "overall"
+    ))
     expect_equal(overall$value, head(sort(listed$value), 5), info = seed)
   }
 })
@@ -87,7 +142,10 @@ test_that("the tree finds what a full listing finds, on problems large enough to
 test_that("PRESS is exact where the tree searches for it", {
   d <- correlated_data(1, 3000, 17, 0.7)
   listed <- vs_subsets(y ~ ., d, criterion = "PRESS", nbest = Inf, by = "overall")
-  expect_equal(vs_subsets(y ~ ., d, criterion = "PRESS", nbest = 3, by = "overall")$model, listed$model[1:3])
+  expect_equal(
+    vs_subsets(y ~ ., d, criterion = "PRESS", nbest = 3, by = "overall")$model,
+    listed$model[1:3]
+  )
 })
 
 test_that("RSS equals leaps' up to 30 columns", {
@@ -133,7 +191,9 @@ test_that("more candidates than rows work with a small max_terms", {
 test_that("ties go to the smaller model and the earlier term, on any number of threads", {
   d <- transform(correlated_data(2, 200, 22, 0.5), twin = 2.54 * X1, sum = X2 + X3)
   d$y <- d$y + d$X1
-  tables <- lapply(1:3, function(threads) withr::with_options(list(varselr.threads = threads), vs_subsets(y ~ ., d, nbest = 3)))
+  tables <- lapply(1:3, function(threads) {
+    withr::with_options(list(varselr.threads = threads), vs_subsets(y ~ ., d, nbest = 3))
+  })
   expect_identical(as.data.frame(tables[[2]]), as.data.frame(tables[[1]]))
   expect_identical(as.data.frame(tables[[3]]), as.data.frame(tables[[1]]))
   expect_false("twin" %in% vs_terms(tables[[1]]))
@@ -158,13 +218,21 @@ test_that("methods answer for any size or criterion, and target picks the smalle
 
 test_that("a table too large for memory is refused with its size", {
   d <- correlated_data(1, 100, 40, 0)
-  expect_error(vs_subsets(y ~ ., d, nbest = Inf), "1.09\\d*e\\+12|1,099,511,627,776", class = "varselr_error_too_many_models")
+  expect_error(
+    vs_subsets(y ~ ., d, nbest = Inf),
+    "1.09\\d*e\\+12|1,099,511,627,776",
+    class = "varselr_error_too_many_models"
+  )
   expect_equal(nrow(vs_subsets(y ~ X1 * X2 * X3 * X4 * X5, d, nbest = Inf)), 7580)
 })
 
 test_that("a time limit gives unproven models and a gap that covers the true best", {
   d <- correlated_data(1, 200, 30, 0.9)
-  expect_warning(early <- vs_subsets(y ~ ., d, time_limit = 0), "not\\s+proven", class = "varselr_warning_time_limit")
+  expect_warning(
+    early <- vs_subsets(y ~ ., d, time_limit = 0),
+    "not\\s+proven",
+    class = "varselr_warning_time_limit"
+  )
   expect_false(any(early$proven))
   shortfall <- early$value - vs_subsets(y ~ ., d)$value
   expect_true(all(shortfall > -1e-8 & shortfall <= last_stage(early)$gap))

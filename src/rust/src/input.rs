@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
 use extendr_api::AsTypedSlice;
-use varselr_core::design::{Layout, Rows, Terms, Values, Variable};
+use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
 use varselr_core::job::{CriterionName, Data, GlmData, Request};
 use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
 use varselr_core::search::stepwise::{Direction, Rules};
@@ -118,8 +118,12 @@ impl Input<'_> {
     pub fn new(design: List) -> Self {
         let design = Fields::from(design);
         let (count, contrasts) = (design.count("count"), design.list("contrasts"));
+        let [min, max, sum] = ["min", "max", "sum"].map(|name| design.fields("scan").reals(name));
         let variable = |(index, (column, &levels)): (usize, (Robj, &i32))| match levels {
-            0 => Variable::Numeric(numeric(&column, count)),
+            0 => Variable::Numeric(
+                numeric(&column, count),
+                Some(Summary { min: min[index], max: max[index], sum: sum[index] }),
+            ),
             _ => Variable::Factor {
                 codes: column.as_integer_slice().expect("codes are integers"),
                 levels: levels as usize,

@@ -14,7 +14,7 @@ use varselr_core::linalg::parallel::grain;
 use crate::gate::{gate, Host};
 use crate::input::{Fields, Input};
 
-// The smallest and largest value of each numeric vector or matrix, and whether any is missing.
+// The smallest value, the largest and the sum of each numeric vector or matrix.
 #[extendr]
 fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
     gate(|| {

@@ -1,6 +1,9 @@
 //! Turns results into R lists of columns. Terms are numbered from 1.
 
+use std::ffi::{c_int, c_void};
+
 use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Robj, Strings};
+use extendr_api::GetSexp;
 use varselr_core::criterion::Criterion;
 use varselr_core::design::Summary;
 use varselr_core::job::{Assessment, Inflations, PathResult, Ranking, Subsets};
@@ -40,7 +43,7 @@ pub fn summaries(summaries: &[Summary]) -> List {
     list!(
         min = doubles(summaries, |s| s.min),
         max = doubles(summaries, |s| s.max),
-        missing = logicals(summaries, |s| s.sum.is_nan())
+        sum = doubles(summaries, |s| s.sum)
     )
 }
 
@@ -117,22 +120,40 @@ pub fn subsets(result: &Subsets, labels: &[String]) -> List {
     list!(rankings = List::from_values(rankings), null_deviance = result.null_deviance)
 }
 
+/// extendr protects each string that it makes, which is slow for a million of them.
+fn model_labels(entries: &[Entry], labels: &[String]) -> Strings {
+    const UTF8: c_int = 1;
+    extern "C" {
+        fn Rf_mkCharLenCE(text: *const u8, length: c_int, encoding: c_int) -> *mut c_void;
+        fn SET_STRING_ELT(strings: *mut c_void, index: isize, string: *mut c_void);
+    }
+    let (out, mut text) = (Strings::new(entries.len()), String::new());
+    for (index, entry) in entries.iter().enumerate() {
+        text.clear();
+        entry.terms.iter().for_each(|&term| text.extend([" + ", &labels[term]]));
+        let label = text.get(" + ".len()..).unwrap_or("1");
+        // SAFETY: this is R's thread, `out` is protected, and the string is stored at once.
+        unsafe {
+            SET_STRING_ELT(
+                out.get().cast(),
+                index as isize,
+                Rf_mkCharLenCE(label.as_ptr(), label.len() as c_int, UTF8),
+            )
+        };
+    }
+    out
+}
+
 fn ranking(ranking: &Ranking, reported: &[Option<Criterion>], labels: &[String]) -> List {
     let entries = &ranking.entries;
     let values = |criterion: &Option<Criterion>| {
         doubles(entries, |e| criterion.map_or(f64::NAN, |c| c.flip(c.loss(&e.fit, e.terms.len()))))
     };
-    let model = |entry: &Entry| match entry.terms.is_empty() {
-        true => "1".to_string(),
-        false => {
-            entry.terms.iter().map(|&term| labels[term].as_str()).collect::<Vec<_>>().join(" + ")
-        }
-    };
     let featured = ranking.featured();
     list!(
         n_terms = integers(entries, |e| e.terms.len() as i32),
         rank = integers(entries, |e| e.fit.rank as i32),
-        model = Strings::from_values(entries.iter().map(model)),
+        model = model_labels(entries, labels),
         deviance = doubles(entries, |e| e.fit.deviance),
         press = doubles(entries, |e| e.fit.measure),
         value = values(&Some(ranking.criterion)),

@@ -68,7 +68,10 @@ impl<'a> Design<'a> {
     pub fn new(layout: &'a Layout<'a>, rows: Rows) -> Result<Self> {
         let blocks = layout.blocks().par_iter().with_min_len(grain(rows.count()));
         let summaries: Vec<Option<Summary>> = blocks
-            .map(|block| (!block.numeric.is_empty()).then(|| rows.summarise(&block.numeric)))
+            .map(|block| {
+                (!block.numeric.is_empty())
+                    .then(|| block.summary.unwrap_or_else(|| rows.summarise(&block.numeric)))
+            })
             .collect();
         let scaling = (0..layout.width())
             .map(|column| {

@@ -8,12 +8,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::terms::is_subset;
-use super::{Move, Terms, Values};
+use super::{Move, Summary, Terms, Values};
 use crate::{Monitor, Result};
 
 pub enum Variable<'a> {
-    /// A vector, or the columns of a matrix.
-    Numeric(Vec<Values<'a>>),
+    /// A vector or the columns of a matrix, and perhaps its summary on the rows in use.
+    Numeric(Vec<Values<'a>>, Option<Summary>),
     /// Codes count from 1. `contrasts` is column-major; `None` means treatment contrasts.
     Factor { codes: &'a [i32], levels: usize, contrasts: Option<&'a [f64]> },
 }
@@ -29,6 +29,9 @@ pub struct Block<'a> {
     pub numeric: Vec<Values<'a>>,
     pub factors: Vec<(&'a [i32], usize)>,
     pub cells: usize,
+    /// That of the numeric product on the rows in use, if the host has it already. On a subset of
+    /// those rows it still gives a fair scale.
+    pub summary: Option<Summary>,
     pub contrasts: Vec<Contrast>,
 }
 
@@ -247,6 +250,7 @@ impl Block<'_> {
             numeric: Vec::new(),
             factors: Vec::new(),
             cells: 1,
+            summary: None,
             contrasts: vec![vec![(0, 1.0)]],
         }
     }
@@ -260,7 +264,7 @@ impl Block<'_> {
 impl<'a> Variable<'a> {
     fn size(&self) -> usize {
         match self {
-            Self::Numeric(columns) => columns.len(),
+            Self::Numeric(columns, _) => columns.len(),
             Self::Factor { levels, .. } => *levels,
         }
     }
@@ -268,10 +272,12 @@ impl<'a> Variable<'a> {
     /// The interaction of `blocks` with this variable.
     fn multiply(&self, blocks: &[Block<'a>], as_dummies: bool) -> Vec<Block<'a>> {
         match *self {
-            Self::Numeric(ref columns) => columns
+            Self::Numeric(ref columns, summary) => columns
                 .iter()
                 .flat_map(|&values| {
                     blocks.iter().cloned().map(move |mut block| {
+                        block.summary =
+                            summary.filter(|_| columns.len() == 1 && block.numeric.is_empty());
                         block.numeric.push(values);
                         block
                     })
@@ -298,6 +304,7 @@ impl<'a> Variable<'a> {
                     numeric: block.numeric.clone(),
                     factors: [&block.factors[..], &[(codes, levels)]].concat(),
                     cells: block.cells * levels,
+                    summary: block.summary,
                     contrasts: own
                         .iter()
                         .flat_map(|new| block.contrasts.iter().map(move |old| cross(old, new)))

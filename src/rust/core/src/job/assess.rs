@@ -30,7 +30,7 @@ pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<As
                 Fitted::Linear(model) => model.clone().with_full_likelihood().fit().misfit,
                 Fitted::General(model) => model.misfit_as_glm()?,
             },
-            null_deviance: workspace.null_deviance(),
+            null_deviance: workspace.null_deviance(&fitted),
             dispersion: fitted.dispersion(),
             values: requests.iter().map(value).collect::<Result<_>>()?,
             health: fitted.health()?,

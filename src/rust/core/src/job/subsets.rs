@@ -12,7 +12,7 @@ use crate::{Error, Monitor, Result};
 /// About what a listed model takes, here and in the host, in doubles.
 const ROOM_PER_MODEL: f64 = 50.0;
 /// The most operations that are worth spending on a listing when a tree could do the job.
-const CHEAP_LISTING: f64 = 3e8;
+const CHEAP_LISTING: f64 = 3e7;
 
 pub struct Ranking {
     /// List by list, best first.
@@ -96,7 +96,7 @@ pub fn subsets(
         Ok(Subsets {
             rankings: searched.iter().map(rank).collect::<Result<_>>()?,
             reported: reported.iter().map(|&request| workspace.criterion(request).ok()).collect(),
-            null_deviance: workspace.null_deviance(),
+            null_deviance: workspace.null_deviance(&workspace.model(&goal.fixed)?),
         })
     })
 }
@@ -221,7 +221,13 @@ impl Search<'_> {
             true => self.fresh_fit(terms, true),
             false => Ok(smallest.model().suppose(rank, deviance)),
         };
-        let tree = Tree { layout, board, monitor: self.monitor, complete: &complete };
+        let tree = Tree {
+            layout,
+            board,
+            monitor: self.monitor,
+            complete: &complete,
+            press: by_press.then_some(&self.workspace.compressed),
+        };
         let full = self.workspace.model(&layout.terms.all())?;
         let (backward, forward) = rayon::join(
             || self.follow_greedy_path(full.clone().model_mut(), true, &tree),

@@ -151,9 +151,17 @@ impl<'a> Workspace<'a> {
         Ok(self.compressed.model(&layout.terms.all())?.basis.rank())
     }
 
-    /// NaN if the model with no terms has no valid fit.
-    pub fn null_deviance(&self) -> f64 {
-        self.model(&[]).map_or(f64::NAN, |null| null.model().fit().deviance)
+    /// The deviance with no terms, under the family of `model`, whose `theta` may be its own. NaN
+    /// if that has no valid fit.
+    pub fn null_deviance(&self, model: &Fitted) -> f64 {
+        let deviance = match model {
+            Fitted::Linear(_) => self.model(&[]).map(|null| null.model().fit().deviance),
+            Fitted::General(glm) => glm
+                .problem
+                .irls(&self.data.layout.model_columns(&[]), &[])
+                .map(|null| null.solution.deviance),
+        };
+        deviance.unwrap_or(f64::NAN)
     }
 
     fn full_dispersion(&self) -> Result<f64> {

@@ -21,17 +21,13 @@ pub struct Health {
 }
 
 impl Health {
-    /// Adds what was wrong with the model that a search started from.
+    /// Adds what was wrong with the model that a search started from. Complete separation
+    /// implicates every term of a model, so the later one names the cause better.
     pub fn with_earlier(mut self, earlier: Self) -> Self {
-        let lists = [
-            (&mut self.separating, earlier.separating),
-            (&mut self.nearly_aliased, earlier.nearly_aliased),
-        ];
-        for (terms, more) in lists {
-            terms.extend(more);
-            terms.sort_unstable();
-            terms.dedup();
+        if self.separating.is_empty() {
+            self.separating = earlier.separating;
         }
+        self.nearly_aliased.extend(earlier.nearly_aliased);
         self
     }
 }

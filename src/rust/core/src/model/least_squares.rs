@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::press::press;
+use super::press::{press, press_bounds};
 use super::{Estimate, Fit, Model};
 use crate::design::Move;
 use crate::linalg::parallel::grain;
@@ -82,6 +82,29 @@ impl LeastSquares<'_> {
 
     fn press_of(&self, basis: &Basis) -> Result<(f64, usize)> {
         Ok(press(self.problem, basis, &[Vec::new()], self.monitor)?[0])
+    }
+
+    /// For each of the terms at `places` in the model, a lower bound on the PRESS of every model
+    /// that lacks it and has all the terms before it. Each term's columns must be settled.
+    pub fn press_bounds(&self, places: std::ops::Range<usize>) -> Result<Vec<f64>> {
+        let (layout, basis) = (self.problem.design.layout, &self.basis);
+        let directions = |&term: &usize| {
+            basis.directions(&layout.change(&self.terms, Move::Drop(term))).unwrap_or_default()
+        };
+        let drops: Vec<_> = self.terms[places.clone()].iter().map(directions).collect();
+        let rank_of =
+            |&term: &usize| layout.all_columns(term).filter(|&j| basis.place(j).is_some()).count();
+        let rank_before = |place: usize| {
+            usize::from(layout.intercept) + self.terms[..place].iter().map(rank_of).sum::<usize>()
+        };
+        let bounds = press_bounds(
+            self.problem,
+            basis,
+            &drops,
+            &places.map(rank_before).collect::<Vec<_>>(),
+            self.monitor,
+        )?;
+        Ok(bounds.into_iter().map(|bound| self.unit * bound).collect())
     }
 
     pub fn unit(&self) -> f64 {

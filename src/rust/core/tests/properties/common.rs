@@ -49,7 +49,7 @@ impl Sample {
     pub fn layout(&self, intercept: bool) -> varselr_core::design::Layout<'_> {
         use varselr_core::design::{Layout, Terms, Values, Variable};
         let numeric =
-            self.numeric.iter().map(|column| Variable::Numeric(vec![Values::Real(column)]));
+            self.numeric.iter().map(|column| Variable::Numeric(vec![Values::Real(column)], None));
         let factors = self.codes.iter().zip([6, 3]).map(|(codes, levels)| Variable::Factor {
             codes,
             levels,

@@ -12,7 +12,6 @@ mod link;
 mod newton;
 mod problem;
 mod separation;
-mod shares;
 
 use std::sync::{Arc, Mutex};
 

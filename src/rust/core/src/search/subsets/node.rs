@@ -22,7 +22,7 @@ pub struct Price {
 
 pub enum Node<'a> {
     Fast(Inverse),
-    General(Box<Fitted<'a>>),
+    General(Fitted<'a>),
 }
 
 impl<'a> Node<'a> {
@@ -37,7 +37,7 @@ impl<'a> Node<'a> {
                 return Self::Fast(Inverse::new(&linear.basis, &places, linear.unit()));
             }
         }
-        Self::General(Box::new(model))
+        Self::General(model)
     }
 
     pub fn rank_and_deviance(&self) -> (usize, f64) {
@@ -52,19 +52,16 @@ impl<'a> Node<'a> {
             Self::Fast(state) => return Ok(state.prices()),
             Self::General(fitted) => fitted,
         };
-        let (is_urgent, shares) = match &**fitted {
-            Fitted::Linear(linear) if layout.is_settled() => (urgent(linear, free), None),
-            Fitted::General(glm) if layout.is_settled() => {
-                (vec![false; free.len()], glm.shares(free)?)
-            }
-            _ => (vec![false; free.len()], None),
+        let is_urgent = match &*fitted {
+            Fitted::Linear(linear) if layout.is_settled() => urgent(linear, free),
+            _ => vec![false; free.len()],
         };
         let (deviance, moves) =
             (fitted.model().fit().deviance, free.iter().map(|&term| Move::Drop(term)));
         let estimates = fitted.model_mut().survey(&moves.collect::<Vec<_>>())?;
         let price = |i: usize| Price {
             cost: (estimates[i].fit.deviance - deviance).max(0.0),
-            share: shares.as_ref().map_or(0.0, |shares: &Vec<f64>| shares[i]),
+            share: 0.0,
             is_urgent: is_urgent[i],
         };
         Ok((0..free.len()).map(price).collect())
@@ -90,7 +87,7 @@ impl<'a> Node<'a> {
                 Self::Fast(state.select(&staying).child(0))
             }
             Self::General(fitted) => {
-                let mut next = Fitted::clone(fitted);
+                let mut next = fitted.clone();
                 next.model_mut().make(Move::Drop(free[place]))?;
                 Self::new(next, rest)
             }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::node::{Node, Price};
 use super::Board;
 use crate::design::Layout;
-use crate::model::{Fit, Fitted};
+use crate::model::{Compressed, Fit, Fitted};
 use crate::{Monitor, Result};
 
 /// Gives the fit to offer for a model with these terms, rank and deviance.
@@ -22,6 +22,8 @@ pub struct Tree<'t> {
     pub board: &'t Board<'t>,
     pub monitor: &'t Monitor,
     pub complete: &'t Complete<'t>,
+    /// The problem, if the criterion is PRESS, for which RSS alone is a weak bound.
+    pub press: Option<&'t Compressed<'t>>,
 }
 
 /// The terms dropped on the way to a node, newest first.
@@ -56,6 +58,10 @@ impl Tree<'_> {
         present
     }
 
+    fn model(&self, trail: &Trail) -> Vec<usize> {
+        (0..).zip(self.present(trail)).filter(|term| term.1).map(|term| term.0).collect()
+    }
+
     /// `drops` are the numbers of further drops that the ancestors could not rule out.
     fn visit(
         &self,
@@ -68,8 +74,7 @@ impl Tree<'_> {
         let (board, terms) = (self.board, &self.layout.terms);
         let (size, (rank, deviance)) = (terms.count() - trail.length, node.rank_and_deviance());
         if *drops.start() == 0 && deviance <= board.cutoff(size, rank) {
-            let model: Vec<usize> =
-                (0..).zip(self.present(trail)).filter(|term| term.1).map(|term| term.0).collect();
+            let model = self.model(trail);
             let fit = (self.complete)(&model, rank, deviance)?;
             board.offer(model, fit);
         }
@@ -99,9 +104,12 @@ impl Tree<'_> {
 
         let free: Vec<usize> = order.iter().map(|&i| free[i]).collect();
         node.arrange(&order);
+        let places = 0..droppable.min(free.len() + 1 - first);
+        let press_bounds = self.press_bounds(&free, places.len(), trail)?;
         let is_late = board.is_out_of_time();
         let explore = |place: usize| {
             let Price { cost, share, .. } = prices[order[place]];
+            let cost = press_bounds.get(place).map_or(cost, |bound| cost.max(bound - deviance));
             let least_cost = |m: usize| cost.max(share + depths[m].other_shares);
             let mut open = (first..=last.min(free.len() - place))
                 .filter(|&m| has_room(&depths, m, least_cost(m)));
@@ -123,14 +131,24 @@ impl Tree<'_> {
             self.visit(node.child(&free, place, &rest)?, &rest, drops, trail)
         };
         // The cheapest drops go first, as they lead to the best models.
-        let places = 0..droppable.min(free.len() + 1 - first);
-        let is_worth_sharing =
-            matches!(node, Node::General(_)) || (free.len() > 14 && trail.length < 12);
+        let is_worth_sharing = matches!(node, Node::General(_))
+            || self.press.is_some()
+            || (free.len() > 14 && trail.length < 12);
         if is_worth_sharing {
             places.into_par_iter().rev().with_max_len(1).try_for_each(explore)
         } else {
             places.rev().try_for_each(explore)
         }
+    }
+
+    /// Bounds on PRESS under each of the first `count` children; empty if there are none.
+    fn press_bounds(&self, free: &[usize], count: usize, trail: &Trail) -> Result<Vec<f64>> {
+        let Some(problem) = self.press.filter(|_| self.layout.is_settled()) else {
+            return Ok(Vec::new());
+        };
+        let mut terms = self.model(trail);
+        terms.retain(|term| !free.contains(term));
+        problem.model(&[&terms, free].concat())?.press_bounds(terms.len()..terms.len() + count)
     }
 
     /// Indexed by the number of drops, up to `last`.
