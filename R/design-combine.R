@@ -52,7 +52,8 @@ check_comparable <- function(inputs) {
     if (any(differs)) {
       fail(
         "argument",
-        "The models, and {.arg full}, differ in their {names(which(differs))}, so their criteria cannot be compared."
+        "The models, and {.arg full}, differ in their {names(which(differs))}, so their criteria
+         cannot be compared."
       )
     }
   }

@@ -7,7 +7,8 @@ check_fit_class <- function(fit) {
       "unsupported",
       c(
         "varselr cannot fit a model of class {.cls {class(fit)[[1]]}}.",
-        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Use {.fn stats::step} for others."
+        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Use
+         {.fn stats::step} for others."
       )
     )
   }
@@ -35,7 +36,8 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
     fail(
       "stale_data",
       c(
-        "{quoted(names[!is_stored])} cannot be added: the model's data cannot be found, or no longer match the fit.",
+        "{quoted(names[!is_stored])} cannot be added: the model's data cannot be found, or no
+         longer match the fit.",
         i = "Refit the model on the data as they are now."
       )
     )

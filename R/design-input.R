@@ -146,7 +146,8 @@ subset_rows <- function(subset, spec) {
   if (!is.numeric(subset) || anyNA(subset) || any(subset > spec$count)) {
     fail(
       "argument",
-      "{.arg subset} must be a logical value for each of the {spec$count} rows, or rows' numbers or names."
+      "{.arg subset} must be a logical value for each of the {spec$count} rows, or rows' numbers
+       or names."
     )
   }
   with_context(rows[subset], "argument", "{.arg subset} cannot be used.")

@@ -160,7 +160,8 @@ drop_incomplete <- function(spec, suspects) {
   }
   tell(
     "missing",
-    "Dropped {length(lost)} of {length(rows)} rows from every model, for missing values in {quoted(culprits)}."
+    "Dropped {length(lost)} of {length(rows)} rows from every model, for missing values in
+     {quoted(culprits)}."
   )
   spec$incomplete <- c(spec$incomplete, rows[lost])
   spec$rows <- rows[-lost]
@@ -202,7 +203,8 @@ check_factors <- function(spec, values) {
       fail(
         "data",
         c(
-          "{quoted(name)} has {length(levels)} levels in {row_count(spec)} rows, so it would fit any response.",
+          "{quoted(name)} has {length(levels)} levels in {row_count(spec)} rows, so it would fit
+           any response.",
           i = hint
         ),
         variable = name
@@ -212,7 +214,8 @@ check_factors <- function(spec, values) {
       tell(
         "text_numbers",
         c(
-          "{quoted(name)} holds numbers as text, and is used as a factor with {length(levels)} levels.",
+          "{quoted(name)} holds numbers as text, and is used as a factor with {length(levels)}
+           levels.",
           i = "Convert it with {.fn as.numeric} or {.fn factor} to say which you mean."
         )
       )

@@ -157,8 +157,10 @@ check_width <- function(design) {
     fail(
       "too_large",
       c(
-        "The candidates have {round(sum(widths))} columns, {round(max(widths))} of them from {quoted(design$labels[which.max(widths)])}.",
-        x = "That needs {format_bytes(bytes)} of memory, over the limit of {format_bytes(memory_limit())}.",
+        "The candidates have {round(sum(widths))} columns, {round(max(widths))} of them from
+         {quoted(design$labels[which.max(widths)])}.",
+        x = "That needs {format_bytes(bytes)} of memory, over the limit of
+         {format_bytes(memory_limit())}.",
         i = "Merge rare levels, exclude the term, or raise {.code options(varselr.max_memory =)}."
       )
     )

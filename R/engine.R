@@ -70,26 +70,32 @@ raise_engine_error <- function(result, labels) {
       "The call was interrupted."
     },
     too_large = c(
-      "This needs {format_bytes(result$bytes)} of memory, over the limit of {format_bytes(result$limit)}.",
+      "This needs {format_bytes(result$bytes)} of memory, over the limit of
+       {format_bytes(result$limit)}.",
       i = "Use fewer columns or models, or raise {.code options(varselr.max_memory =)}."
     ),
     too_many_models = c(
-      "The table would have at least {format(result$models, big.mark = ',')} models, and about {format(signif(result$most, 2), big.mark = ',', scientific = FALSE)} fit in memory.",
+      "The table would have at least {format(result$models, big.mark = ',')} models, and about
+       {format(signif(result$most, 2), big.mark = ',', scientific = FALSE)} fit in memory.",
       i = "Lower {.arg nbest} or {.arg max_terms}, or raise {.code options(varselr.max_memory =)}."
     ),
     term_overflow = "The values of {quoted(terms)} overflow. Rescale its variables.",
-    response_range = "The squares of the weighted response are too large or small to hold. Rescale the response or {.arg weights}.",
+    response_range = "The squares of the weighted response are too large or small to hold.
+     Rescale the response or {.arg weights}.",
     saturated = c(
-      "The starting model has {result$rank} coefficient{?s} for {result$rows} row{?s}, so it fits any response exactly and cannot be scored.",
+      "The starting model has {result$rank} coefficient{?s} for {result$rows} row{?s}, so it fits
+       any response exactly and cannot be scored.",
       i = "Start from fewer terms: use {.fn vs_forward} or {.fn vs_stepwise}, or set {.arg from}."
     ),
     no_variance = c(
-      "This criterion needs the residual variance of the model with every candidate, which leaves none.",
+      "This criterion needs the residual variance of the model with every candidate, which leaves
+       none.",
       i = "Give {.arg sigma2}, or use fewer candidates or another criterion."
     ),
     invalid_start = c(
       "No valid coefficients were found for the model {quoted(model_label(terms))}.",
-      i = "Its link lets means leave the family's range. Use one that does not, such as the log or logit link."
+      i = "Its link lets means leave the family's range. Use one that does not, such as the log
+       or logit link."
     ),
     internal = "A bug in varselr stopped this call: {result$detail}"
   )
@@ -117,7 +123,8 @@ report_health <- function(health, labels) {
     tell(
       "nearly_aliased",
       c(
-        "Treated columns of {quoted(unique(labels[health$nearly_aliased]))} as aliased, as other columns explain them almost exactly.",
+        "Treated columns of {quoted(unique(labels[health$nearly_aliased]))} as aliased, as other
+         columns explain them almost exactly.",
         i = "A smaller {.arg tol} keeps them."
       )
     )
@@ -127,14 +134,16 @@ report_health <- function(health, labels) {
       "separation",
       c(
         "Separation: some rows are predicted perfectly by {quoted(notes$separating)}.",
-        i = "Deviances are still valid, but those coefficients are infinite. Merge rare levels, or exclude the terms."
+        i = "Deviances are still valid, but those coefficients are infinite. Merge rare levels,
+         or exclude the terms."
       )
     )
   } else if (!is.null(notes$unconverged)) {
     warn(
       "convergence",
       c(
-        "The fit of {quoted(notes$unconverged)} did not converge, or stopped at a boundary, so comparisons with it may be wrong.",
+        "The fit of {quoted(notes$unconverged)} did not converge, or stopped at a boundary, so
+         comparisons with it may be wrong.",
         i = "Try another link."
       )
     )

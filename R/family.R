@@ -98,7 +98,8 @@ family_of_fit <- function(fit) {
   ) {
     fail(
       "unsupported",
-      "varselr fits GLMs by maximum likelihood only. Use {.fn stats::step} for another {.arg method}."
+      "varselr fits GLMs by maximum likelihood only. Use {.fn stats::step} for another
+       {.arg method}."
     )
   }
   family <- read_family(fit$family)
@@ -136,7 +137,8 @@ encode_glm <- function(family, response, name, weights) {
   if (nlevels(state$y) > 2) {
     tell(
       "binary_response",
-      "{quoted(name)} has {nlevels(state$y)} levels. As in {.fn glm}, the first is failure and the others are success."
+      "{quoted(name)} has {nlevels(state$y)} levels. As in {.fn glm}, the first is failure and
+       the others are success."
     )
   }
   with_context(

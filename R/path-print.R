@@ -64,7 +64,10 @@ print_conclusion <- function(x) {
   say("Chosen: ", short_formula(x, vs_terms(x), most = Inf))
 }
 
-unit_leverage_note <- "PRESS is Inf where a row has leverage 1: without that row, the model cannot predict it."
+unit_leverage_note <- paste(
+  "PRESS is Inf where a row has leverage 1:",
+  "without that row, the model cannot predict it."
+)
 
 print_health <- function(health) {
   if (isTRUE(health$perfect)) {

@@ -9,7 +9,7 @@ ink <- c(
 )
 
 # Sets margins, in inches, until the calling function returns.
-local_style <- function(bottom = 0.8, left = 0.9, frame = parent.frame()) {
+local_style <- function(bottom = 0.8, left = 1, frame = parent.frame()) {
   old <- graphics::par(
     mai = c(bottom, left, 0.6, 0.3),
     las = 1,
@@ -24,7 +24,7 @@ local_style <- function(bottom = 0.8, left = 0.9, frame = parent.frame()) {
 
 # Cuts the middle out of long labels, as names often differ only at their ends.
 shorten <- function(labels, most = 26) {
-  long <- nchar(labels) > most
+  long <- which(nchar(labels) > most)
   half <- (most - 2) %/% 2
   labels[long] <- paste0(
     substr(labels[long], 1, half),
@@ -44,7 +44,10 @@ label_room <- function(labels, size, axis) {
 
 # Opens an empty plot. The user's `...` overrides `defaults`.
 open_plot <- function(defaults, ...) {
-  do.call(graphics::plot.default, utils::modifyList(c(defaults, type = "n"), list(...)))
+  arguments <- utils::modifyList(c(defaults, type = "n"), list(...))
+  do.call(graphics::plot.default, replace(arguments, "ylab", ""))
+  # Clear of wide tick labels.
+  graphics::title(ylab = arguments$ylab, line = graphics::par("mar")[[2]] - 1.2)
 }
 
 finite_range <- function(values) {
@@ -64,6 +67,6 @@ ring_chosen <- function(x, y, key) {
   add_key(paste(c(key, "ring: the chosen model"), collapse = "; "))
 }
 
-add_key <- function(text) {
-  graphics::mtext(text, side = 3, line = 0.1, cex = 0.75, col = ink[["rule"]])
+add_key <- function(text, ...) {
+  graphics::mtext(text, line = 0.1, cex = 0.75 * graphics::par("cex"), col = ink[["rule"]], ...)
 }

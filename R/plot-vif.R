@@ -45,13 +45,7 @@ plot.vs_vif <- function(x, n = 30, ...) {
     aliased = ink[["strong"]]
   )
   graphics::abline(v = vif_thresholds, lty = 2, col = colours[names(vif_thresholds)])
-  graphics::mtext(
-    names(vif_thresholds),
-    at = vif_thresholds,
-    adj = c(1, 0),
-    cex = 0.75,
-    col = ink[["rule"]]
-  )
+  add_key(names(vif_thresholds), at = vif_thresholds)
   is_aliased <- is.infinite(values)
   graphics::segments(
     rep(1, nrow(shown)),
@@ -68,7 +62,7 @@ plot.vs_vif <- function(x, n = 30, ...) {
     col = colours[shown$level]
   )
   if (any(is_aliased)) {
-    graphics::mtext("aliased", at = edge, cex = 0.75, col = ink[["rule"]])
+    add_key("aliased", at = edge)
   }
   invisible(x)
 }

@@ -5,8 +5,8 @@
 result_format <- 1L
 
 new_table <- function(columns) {
-  attr(columns, "row.names") <- .set_row_names(if (length(columns) > 0) NROW(columns[[1]]) else 0L) # nolint: object_name_linter.
-  `class<-`(columns, "data.frame")
+  rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
+  `class<-`(`attr<-`(columns, "row.names", .set_row_names(rows)), "data.frame")
 }
 
 new_result <- function(columns, class, details) {
@@ -21,7 +21,8 @@ details <- function(x) {
   if (!isTRUE(details$format <= result_format)) {
     fail(
       "format",
-      "This result was saved by a newer varselr, or has lost its attributes. Update varselr, or compute it again."
+      "This result was saved by a newer varselr, or has lost its attributes. Update varselr, or
+       compute it again."
     )
   }
   details
@@ -45,10 +46,10 @@ as.data.frame.vs_result <- function(x, ...) as.data.frame(plain_table(x), ...)
 rbind.vs_result <- function(...) do.call(rbind, lapply(list(...), plain_table))
 
 #' @exportS3Method dplyr::dplyr_reconstruct
-dplyr_reconstruct.vs_result <- function(data, template) plain_table(data) # nolint: object_name_linter.
+dplyr_reconstruct.vs_result <- function(data, template) plain_table(data) # nolint
 
 #' @exportS3Method vctrs::vec_restore
-vec_restore.vs_result <- function(x, to, ...) vctrs::vec_restore(x, plain_table(to)) # nolint: object_name_linter.
+vec_restore.vs_result <- function(x, to, ...) vctrs::vec_restore(x, plain_table(to)) # nolint
 
 # Prints lines of prose. They hold users' text, so they are not cli templates.
 say <- function(...) {

@@ -1,6 +1,6 @@
 # A selection is a result whose details are:
 # * `spec`: the first stage's candidates and data, which resampling would start from;
-# * `stages`: for each stage its `kind`, `arguments`, `candidates` and chosen `terms`, and its own findings;
+# * `stages`: each one's `kind`, `arguments`, `candidates`, chosen `terms` and own findings;
 # * `include`: the labels that every later stage must keep;
 # * `fit`: the `rank` and `deviance` that the last stage reported for its model, and its `health`.
 

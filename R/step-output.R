@@ -66,7 +66,8 @@ keep_lost_rows <- function(fit, object, spec) {
   if (length(spec$incomplete) == 0) {
     tell(
       "missing",
-      "Every model was fitted on the same {nobs(fit)} rows, as values are missing in {quoted(names(culprits))}."
+      "Every model was fitted on the same {nobs(fit)} rows, as values are missing in
+       {quoted(names(culprits))}."
     )
   }
   complete <- as.call(c(quote(complete.cases), unname(culprits)))

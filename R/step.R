@@ -117,10 +117,11 @@ read_scope <- function(object, scope, direction) {
       "The lower {.arg scope} has {quoted(setdiff(lower, start))}, which the model lacks."
     )
   }
-  if (!all(start %in% term_keys(upper))) {
+  if (!is.null(largest) && !all(start %in% term_keys(upper))) {
     fail(
       "argument",
-      "The upper {.arg scope} lacks {quoted(setdiff(start, term_keys(upper)))}, which the model has."
+      "The upper {.arg scope} lacks {quoted(setdiff(start, term_keys(upper)))}, which the model
+       has."
     )
   }
   if (
@@ -132,7 +133,8 @@ read_scope <- function(object, scope, direction) {
       "scope",
       c(
         "There are no terms to add, so the model is unchanged.",
-        i = "List them in {.arg scope}, where `.` means the model's own terms. For every column, write {.code scope = formula(lm(y ~ ., data))}."
+        i = "List them in {.arg scope}, where `.` means the model's own terms. For every column,
+         write {.code scope = formula(lm(y ~ ., data))}."
       )
     )
   }
@@ -154,7 +156,8 @@ run_step <- function(input, bounds, scale, k, steps, exhaustive) {
   name <- if (isFALSE(design$glm$has_likelihood)) {
     tell(
       "qaic",
-      "This model has no likelihood, so the search uses QAIC: deviance over the largest model's dispersion, plus the penalty."
+      "This model has no likelihood, so the search uses QAIC: deviance over the largest model's
+       dispersion, plus the penalty."
     )
     "QAIC"
   } else if (!is.null(input$spec$family)) {
@@ -195,20 +198,18 @@ step_formulas <- function(object, run, every) {
   terms <- term_expressions(run$spec, run$visits$term[-1])
   move <- function(right, i) call(if (run$visits$is_drop[[i]]) "-" else "+", right, terms[[i - 1]])
   apply_moves <- function(formula, moves) {
-    stats::update.formula(formula, call("~", Reduce(move, moves, quote(.))))
+    change <- structure(call("~", Reduce(move, moves, quote(.))), class = "formula")
+    stats::update.formula(formula, change)
   }
+  first <- formula(object)
   moves <- seq_along(run$visits$term)[-1]
   if (length(moves) == 0) {
-    return(list(formula(object)))
+    return(list(first))
   }
   if (every || any(lengths(run$spec$terms) > 1)) {
-    return(Reduce(apply_moves, moves, formula(object), accumulate = TRUE))
+    return(Reduce(apply_moves, moves, first, accumulate = TRUE))
   }
-  c(
-    list(formula(object)),
-    vector("list", length(moves) - 1),
-    list(apply_moves(formula(object), moves))
-  )
+  c(list(first), vector("list", length(moves) - 1), list(apply_moves(first, moves)))
 }
 
 # A term is dropped under the name that it has in the model, and added under its name in the scope.

@@ -8,7 +8,10 @@
 #' finished search gives the same result on any number of threads.
 #'
 #' @section How many terms are practical:
-#' PRACTICAL
+#' With 1,000 rows and two cores, a minute is enough for the best model by BIC among about 100
+#' uncorrelated terms, or 85 that are strongly correlated, and for the best of every size among
+#' about 75 and 65. PRESS and GLMs reach about 40. The time varies tenfold and more between data
+#' sets, so set `time_limit` near these sizes.
 #'
 #' With more columns than rows nothing bounds the search, so set `max_terms`: every model up to
 #' that size is then scored.
@@ -204,7 +207,8 @@ subsets_input <- function(frame) {
     fail(
       "argument",
       c(
-        "With {terms} candidates and {row_count(input$spec)} rows, nothing bounds the search, and it would not end.",
+        "With {terms} candidates and {row_count(input$spec)} rows, nothing bounds the search, and
+         it would not end.",
         i = "Set a small {.arg max_terms}, or use {.fn vs_forward}."
       )
     )
@@ -298,7 +302,6 @@ gap_note <- function(stage) {
 
 #' @export
 pick_model.vs_subsets <- function(x, ..., n_terms = NULL) {
-  # nolint: object_name_linter.
   check_number(n_terms, min = 0, whole = TRUE, null = TRUE)
   models <- last_stage(x)$models
   place <- match(n_terms, model_sizes(models))
@@ -316,7 +319,6 @@ pick_model.vs_subsets <- function(x, ..., n_terms = NULL) {
 
 #' @export
 pick_model.vs_best <- function(x, ..., criterion = NULL) {
-  # nolint: object_name_linter.
   stage <- last_stage(x)
   names <- vapply(stage$requests, `[[`, "", "name")
   place <- match(check_choice(criterion %||% names[[1]], names, "criterion"), names)

@@ -120,7 +120,10 @@ finished search gives the same result on any number of threads.
 }
 \section{How many terms are practical}{
 
-PRACTICAL
+With 1,000 rows and two cores, a minute is enough for the best model by BIC among about 100
+uncorrelated terms, or 85 that are strongly correlated, and for the best of every size among
+about 75 and 65. PRESS and GLMs reach about 40. The time varies tenfold and more between data
+sets, so set \code{time_limit} near these sizes.
 
 With more columns than rows nothing bounds the search, so set \code{max_terms}: every model up to
 that size is then scored.
