@@ -1,8 +1,23 @@
 # Criteria as users name them, and as the engine is asked for them.
 
-criterion_names <- c("AIC", "BIC", "Cp", "PRESS", "AICc", "EBIC", "adjR2", "QAIC")
+score_names <- c("precision", "recall", "F1")
+accuracy_names <- c("MSE", "MAE", "deviance", score_names)
+criterion_names <- c(
+  "AIC",
+  "BIC",
+  "Cp",
+  "PRESS",
+  "AICc",
+  "EBIC",
+  "adjR2",
+  "QAIC",
+  "p",
+  accuracy_names
+)
 
-# Checks the arguments that shape a criterion. `NULL` is the default for the family.
+is_larger_better <- function(name) name %in% c("adjR2", score_names)
+
+# Checks the arguments that shape a criterion.
 read_criterion <- function(criterion, k = NULL, gamma = 1, sigma2 = NULL) {
   check_number(k, min = 0, null = TRUE)
   check_number(gamma, min = 0)
@@ -34,11 +49,17 @@ criterion_request <- function(criterion, design) {
     name = if (is_quasi && name == "AIC") "QAIC" else name,
     penalty = if (name == "BIC") log(length(design$response)) else criterion$k %||% 2,
     gamma = criterion$gamma,
-    scale = criterion$sigma2
+    scale = criterion$sigma2,
+    p_enter = criterion$p_enter,
+    p_remove = criterion$p_remove
   )
 }
 
-uses_scale <- function(name, design) name %in% c("Cp", "QAIC") || isFALSE(design$glm$has_likelihood)
+uses_scale <- function(name, design) {
+  name %in%
+    c("Cp", "QAIC") ||
+    (isFALSE(design$glm$has_likelihood) && !name %in% c("p", accuracy_names))
+}
 
 # The request for a criterion that is only reported, with its usual penalty.
 plain_request <- function(name, design, sigma2) {
@@ -49,7 +70,7 @@ plain_request <- function(name, design, sigma2) {
 }
 
 # The criterion's name and formula, so that no reader has to guess its scale.
-criterion_title <- function(request, family, scale) {
+criterion_title <- function(request, family, scale, validation = NULL) {
   misfit <- if (!is.null(scale)) {
     paste0(if (is.null(family)) "RSS/" else "deviance/", format(scale, digits = 4))
   } else if (is.null(family)) {
@@ -65,6 +86,22 @@ criterion_title <- function(request, family, scale) {
     EBIC = paste(misfit, "+ k log n +", 2 * request$gamma, "log C(candidates, terms)"),
     Cp = paste(misfit, "+", penalty, "- n"),
     PRESS = "sum of squared leave-one-out errors",
+    p = paste0(
+      "each move's p-value; terms enter under ",
+      request$p_enter,
+      " and leave over ",
+      request$p_remove
+    ),
+    MSE = paste("mean squared error", validation_title(validation)),
+    MAE = paste("mean absolute error", validation_title(validation)),
+    deviance = paste("mean deviance", validation_title(validation)),
+    precision = ,
+    recall = ,
+    F1 = paste(
+      "that of predicting an event above",
+      validation$threshold,
+      validation_title(validation)
+    ),
     adjR2 = "1 - (RSS/(n - k))/(TSS/(n - 1))",
     paste(misfit, "+", penalty)
   )

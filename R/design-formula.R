@@ -128,5 +128,9 @@ model_formula <- function(spec, terms, env) {
   if (!spec$intercept) {
     right <- call("-", right, 1)
   }
-  structure(as.call(c(as.name("~"), spec$response, right)), class = "formula", .Environment = env)
+  structure(
+    as.call(c(as.name("~"), spec[["response"]], right)),
+    class = "formula",
+    .Environment = env
+  )
 }

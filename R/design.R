@@ -145,19 +145,24 @@ check_response <- function(response, name, family) {
   }
 }
 
+# About how many columns each term has.
+term_widths <- function(design) {
+  own <- pmax(design$levels - 1, lengths(design$columns) / design$count)
+  round(exp(rowsum(log(own)[design$members], rep(seq_along(design$orders), design$orders))))
+}
+
 # The engine would refuse a huge design too, but cannot say which term is to blame.
 check_width <- function(design) {
   if (!any(design$levels > 0)) {
     return(invisible())
   }
-  term <- rep(seq_along(design$orders), design$orders)
-  widths <- exp(rowsum(log(pmax(design$levels - 1, 1))[design$members], term))
+  widths <- term_widths(design)
   bytes <- 48 * sum(widths) * min(sum(widths), design$count)
   if (bytes > memory_limit() && max(widths) > 100) {
     fail(
       "too_large",
       c(
-        "The candidates have {round(sum(widths))} columns, {round(max(widths))} of them from
+        "The candidates have {sum(widths)} columns, {max(widths)} of them from
          {quoted(design$labels[which.max(widths)])}.",
         x = "That needs {format_bytes(bytes)} of memory, over the limit of
          {format_bytes(memory_limit())}.",

@@ -16,6 +16,16 @@ search_subsets <- function(design, search) {
   run_engine(engine_subsets, design, search, enc2utf8(design$labels), labels = design$labels)
 }
 
+screen_terms <- function(design, rules) {
+  run_engine(engine_screen, design, rules, labels = design$labels)
+}
+
+condition_columns <- function(design) run_engine(engine_condition, design, labels = design$labels)
+
+measure_accuracy <- function(observed, predicted, names, threshold) {
+  engine_measure(observed, predicted, names, as.double(threshold))
+}
+
 run_engine <- function(routine, ..., labels = NULL) {
   threads <- getOption("varselr.threads")
   check_number(
@@ -78,6 +88,12 @@ raise_engine_error <- function(result, labels) {
       "The table would have at least {format(result$models, big.mark = ',')} models, and about
        {format(signif(result$most, 2), big.mark = ',', scientific = FALSE)} fit in memory.",
       i = "Lower {.arg nbest} or {.arg max_terms}, or raise {.code options(varselr.max_memory =)}."
+    ),
+    too_many_to_validate = c(
+      "This criterion must be measured on every model. There are at least
+       {format(result$models, big.mark = ',')}, and the limit is
+       {format(result$most, big.mark = ',')}.",
+      i = "Lower {.arg max_terms}, screen the candidates first, or use {.fn vs_stepwise}."
     ),
     term_overflow = "The values of {quoted(terms)} overflow. Rescale its variables.",
     response_range = "The squares of the weighted response are too large or small to hold.

@@ -8,4 +8,10 @@ engine_assess <- function(design, criteria, host) .Call(wrap__engine_assess, des
 
 engine_vif <- function(design, host) .Call(wrap__engine_vif, design, host)
 
+engine_screen <- function(design, rules, host) .Call(wrap__engine_screen, design, rules, host)
+
+engine_condition <- function(design, host) .Call(wrap__engine_condition, design, host)
+
+engine_measure <- function(observed, predicted, names, threshold) .Call(wrap__engine_measure, observed, predicted, names, threshold)
+
 engine_subsets <- function(design, search, labels, host) .Call(wrap__engine_subsets, design, search, labels, host)

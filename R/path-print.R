@@ -27,7 +27,12 @@ print_heading <- function(x, title) {
 print_path_heading <- function(x) {
   stage <- last_stage(x)
   print_heading(x, path_title(stage))
-  say(criterion_title(stage$request, details(x)$spec$family, stage$scale))
+  say(criterion_title(
+    stage$request,
+    details(x)$spec$family,
+    stage$scale,
+    stage$arguments$validation
+  ))
   say("Start: ", short_formula(x, stage$arguments$start))
 }
 
@@ -38,7 +43,7 @@ short_formula <- function(x, labels, most = 40) {
     if (length(labels) > most) paste0("... (", length(labels) - most, " more)")
   )
   paste0(
-    deparse1(spec$response, backtick = TRUE),
+    if (!is.null(spec$response)) deparse1(spec$response, backtick = TRUE),
     " ~ ",
     model_label(c(shown, frame_names(spec$offsets))),
     if (!spec$intercept) " - 1"
@@ -85,7 +90,9 @@ stop_reason <- function(x) {
   stage <- last_stage(x)
   arguments <- stage$arguments
   name <- stage$request$name
-  gain <- if (arguments$min_improvement > 0) {
+  gain <- if (name == "p") {
+    "passes its p-value limit"
+  } else if (arguments$min_improvement > 0) {
     paste("passes min_improvement =", arguments$min_improvement)
   } else {
     paste("improves", name)
@@ -113,7 +120,9 @@ stop_reason <- function(x) {
 
 # Best first.
 by_merit <- function(table, stage) {
-  table[order(table$value, decreasing = stage$request$name == "adjR2"), , drop = FALSE]
+  name <- stage$request$name
+  is_reversed <- if (name == "p") table$action == "drop" else is_larger_better(name)
+  table[order(table$value * ifelse(is_reversed, -1, 1)), , drop = FALSE]
 }
 
 nearest_miss <- function(stage) {
@@ -150,6 +159,9 @@ print_trace <- function(path) {
     )
     table <- by_merit(rbind(current, round), stage)[2:6]
     names(table)[[5]] <- stage$request$name
+    if (stage$request$name == "p") {
+      table <- table[table$action != "(stay)", ]
+    }
     cat("\nStep ", step, "\n", sep = "")
     print_table(table)
     if (any(round$chosen)) {

@@ -11,10 +11,33 @@
 #' moves are those that fitting them all would give. `trace = TRUE` and [vs_candidates()] fit them
 #' all, and so take longer.
 #'
+#' @section P-values:
+#' `criterion = "p"` tests each move as [add1()] and [drop1()] do: by the likelihood ratio for
+#' binomial, Poisson and negative binomial models, and otherwise by a partial F test. Moves are
+#' ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
+#' before it adds a term. A path's `value` is the p-value of its move.
+#'
+#' @section Accuracy:
+#' `"MSE"`, `"MAE"` and `"deviance"` are weighted means over the predicted rows. `"precision"`,
+#' `"recall"` and `"F1"` pool those rows' counts, are 0 where undefined (see [vs_metrics()]), and
+#' are better when larger. Folds are drawn once from R's generator, stratified for a binomial
+#' response. Spline knots come from all the rows. A column that a fold's training rows cannot
+#' estimate, such as an unseen level, gets a coefficient of 0 there. The search itself tunes the
+#' measure, so the chosen model's value is optimistic.
+#'
+#' While a model puts every row in one class, a term that leaves the score unchanged is added if
+#' it lowers AIC. A message says so if the search ends that way.
+#'
 #' @inheritParams varselr-models
 #' @inheritSection vs_criteria Criteria
 #' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
-#'   `"EBIC"`, `"adjR2"` or `"QAIC"`.
+#'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
+#'   `"recall"` or `"F1"`.
+#' @param p_enter,p_remove Numbers: a term enters if its p-value is under the first, and leaves if
+#'   it is over the second.
+#' @param validation Where accuracy is measured: a number of folds, a fold id for each row, a data
+#'   frame of held-out rows, or `"training"`.
+#' @param threshold A number: an event is predicted when its probability exceeds this.
 #' @param include Terms that are always in the model, with their margins: labels or a one-sided
 #'   formula.
 #' @param exclude Terms that are never considered, nor are their interactions.
@@ -59,6 +82,10 @@ vs_forward <- function(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -88,6 +115,10 @@ vs_backward <- function(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -118,6 +149,10 @@ vs_stepwise <- function(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -145,6 +180,11 @@ select_by_steps <- function(frame, direction) {
   check_number(frame$min_improvement, min = 0, arg = "min_improvement")
   check_flag(frame$trace, arg = "trace")
   criterion <- read_criterion(frame$criterion, frame$k, frame$gamma, frame$sigma2)
+  if (criterion$name == "p") {
+    criterion <- c(criterion, read_p_rule(frame, direction))
+    # As in SAS and SPSS, terms that no longer earn their place go before another enters.
+    direction <- if (direction == "both") "alternate" else direction
+  }
   input <- selection_input(frame)
   labels <- input$design$labels
   from <- if (!is.null(frame$from)) {
@@ -166,9 +206,10 @@ select_by_steps <- function(frame, direction) {
     max_terms = frame$max_terms,
     target = frame$target,
     min_improvement = frame$min_improvement,
+    validation = plan_validation(frame, list(criterion), input),
     tol = input$spec$tol
   )
-  result <- run_path(input$design, arguments, exhaustive = frame$trace)
+  result <- run_path(input, arguments, exhaustive = frame$trace)
   path <- new_path(result, input, arguments)
   if (frame$trace) {
     print_trace(path)
@@ -176,7 +217,36 @@ select_by_steps <- function(frame, direction) {
   if (result$stop == "max_rank") {
     tell("max_terms", "{stop_reason(path)}")
   }
+  if (result$visits$one_sided[[nrow(path)]]) {
+    tell(
+      "one_class",
+      c(
+        "The chosen model puts every row in one class, so {criterion$name} could not guide the
+       search.",
+        i = "Move {.arg threshold} towards the rate of events, or use
+       {.code criterion = \"deviance\"}."
+      )
+    )
+  }
   path
+}
+
+read_p_rule <- function(frame, direction) {
+  check_number(frame$p_enter, min = 0, max = 1, arg = "p_enter")
+  check_number(frame$p_remove, min = 0, max = 1, arg = "p_remove")
+  if (!is.null(frame$target) || frame$min_improvement > 0) {
+    fail(
+      "argument",
+      "With {.code criterion = \"p\"}, use {.arg p_enter} and {.arg p_remove}, not {.arg target} or {.arg min_improvement}."
+    )
+  }
+  if (frame$p_enter > frame$p_remove && direction %in% c("both", "alternate")) {
+    fail(
+      "argument",
+      "{.arg p_enter} must not exceed {.arg p_remove}, or a term could leave as soon as it entered."
+    )
+  }
+  list(p_enter = frame$p_enter, p_remove = frame$p_remove)
 }
 
 check_size <- function(required, max_terms) {
@@ -188,7 +258,8 @@ check_size <- function(required, max_terms) {
   }
 }
 
-run_path <- function(design, arguments, exhaustive) {
+run_path <- function(input, arguments, exhaustive) {
+  design <- input$design
   request <- criterion_request(arguments$criterion, design)
   result <- search_path(
     design,
@@ -201,6 +272,7 @@ run_path <- function(design, arguments, exhaustive) {
       max_steps = Inf,
       caps_rank = is.null(arguments$max_terms),
       target = arguments$target,
+      validation = validation_request(arguments$validation, request$name, input),
       min_improvement = arguments$min_improvement,
       exhaustive = exhaustive
     )
@@ -263,8 +335,8 @@ vs_candidates <- function(path) {
   spec <- details(path)$spec
   if (anyNA(stage$considered$deviance)) {
     spec$tol <- stage$arguments$tol
-    design <- prepare(narrow_spec(spec, stage$candidates), as_given = TRUE)$design
-    stage$considered <- run_path(design, stage$arguments, exhaustive = TRUE)$considered
+    input <- prepare(narrow_spec(spec, stage$candidates), as_given = TRUE)
+    stage$considered <- run_path(input, stage$arguments, exhaustive = TRUE)$considered
   }
   candidates_table(stage, spec$family)
 }

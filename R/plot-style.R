@@ -70,3 +70,21 @@ ring_chosen <- function(x, y, key) {
 add_key <- function(text, ...) {
   graphics::mtext(text, line = 0.1, cex = 0.75 * graphics::par("cex"), col = ink[["rule"]], ...)
 }
+
+# Opens a plot of unit cells, centred on whole numbers.
+open_grid <- function(across, down, title, ...) {
+  edges <- function(count) c(0.5, max(count, 1) + 0.5)
+  open_plot(
+    list(
+      x = edges(across),
+      y = edges(down),
+      axes = FALSE,
+      xaxs = "i",
+      yaxs = "i",
+      xlab = "",
+      ylab = "",
+      main = title
+    ),
+    ...
+  )
+}

@@ -85,20 +85,7 @@ plot_term_grid <- function(stage, models, labels, title, ...) {
   names <- shorten(terms)
   size <- if (max(length(terms), length(models)) > 20) 0.7 else 0.85
   local_style(bottom = label_room(names, size, axis = 2), left = label_room(labels, size, axis = 1))
-  edges <- function(count) c(0.5, max(count, 1) + 0.5)
-  open_plot(
-    list(
-      x = edges(length(terms)),
-      y = edges(length(models)),
-      axes = FALSE,
-      xaxs = "i",
-      yaxs = "i",
-      xlab = "",
-      ylab = "",
-      main = title
-    ),
-    ...
-  )
+  open_grid(length(terms), length(models), title, ...)
   heights <- rev(seq_along(models))
   for (i in seq_along(models)[length(terms) > 0]) {
     colour <- ink[[if (identical(models[[i]]$terms, stage$terms)) "accent" else "main"]]

@@ -58,8 +58,9 @@ say <- function(...) {
 
 print_table <- function(x, digits = 5) {
   table <- plain_table(x)
-  for (name in names(table)) {
-    column <- table[[name]]
+  for (j in seq_along(table)) {
+    name <- names(table)[[j]]
+    column <- table[[j]]
     text <- if (is.character(column)) {
       format(c(name, ifelse(is.na(column), "", column)))
     } else {
@@ -68,8 +69,8 @@ print_table <- function(x, digits = 5) {
         justify = "right"
       )
     }
-    table[[name]] <- text[-1]
-    names(table)[names(table) == name] <- text[[1]]
+    table[[j]] <- text[-1]
+    names(table)[[j]] <- text[[1]]
   }
   if (nrow(table) > 0) {
     print(table, row.names = FALSE)

@@ -37,7 +37,7 @@ chosen_spec <- function(x) narrow_spec(details(x)$spec, vs_terms(x))
 
 # What every selecting function starts with: the `spec` and `design`, the indices of the terms to
 # `include`, and the details of an `earlier` selection.
-selection_input <- function(frame) {
+selection_input <- function(frame, needs_response = TRUE) {
   spec <- read_input(frame, frame$exclude)
   earlier <- if (is_selection(frame$formula)) details(frame$formula)
   include <- term_labels(spec)[match_terms(spec, frame$include, "include")]
@@ -60,7 +60,7 @@ selection_input <- function(frame) {
       fail("argument", "{quoted(clash)} cannot be both included and excluded.")
     }
   }
-  input <- prepare(spec)
+  input <- prepare(spec, needs_response = needs_response)
   labels <- term_labels(input$spec)
   input$include <- as_model(input$spec, which(labels %in% c(earlier$include, include)))
   input$earlier <- earlier
@@ -72,14 +72,15 @@ check_selection <- function(x) {
     hint <- if (is.data.frame(x)) c(i = "A subset of a selection's rows is a plain data frame.")
     fail(
       "argument",
-      c("{.arg x} must be a selection, such as the result of {.fn vs_forward}.", hint)
+      c("This must be a selection, such as the result of {.fn vs_forward}.", hint)
     )
   }
 }
 
 #' Use a selection
 #'
-#' A *selection* is the result of a search. It is a data frame that also holds the chosen terms and
+#' A *selection* is the result of a search or of [vs_screen()]. It is a data frame that also holds
+#' the chosen terms and
 #' the candidates' variables (no other columns), so it works the same after [saveRDS()] and
 #' [readRDS()]. It can be the `formula` of another search, which then chooses among its terms.
 #'
@@ -134,7 +135,17 @@ vs_model <- function(x, ...) {
   if (!is.null(picked$health$theta)) {
     spec$family$theta <- picked$health$theta
   }
-  refit_as_reported(narrow_spec(spec, picked$terms), picked)
+  spec <- narrow_spec(spec, picked$terms)
+  if (is.null(picked$rank)) {
+    # Screening fits no model, but the refit needs a rank and deviance to be checked against.
+    assessed <- assess_model(prepare(spec, as_given = TRUE)$design, list())
+    picked[c("rank", "deviance", "health")] <- list(
+      assessed$rank,
+      assessed$deviance,
+      report_health(assessed$health, term_labels(spec))
+    )
+  }
+  refit_as_reported(spec, picked)
 }
 
 #' @rdname vs_terms

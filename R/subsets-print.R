@@ -3,7 +3,12 @@ print.vs_subsets <- function(x, digits = 5, n = 40, ...) {
   stage <- last_stage(x)
   request <- stage$requests[[1]]
   print_heading(x, paste("Best subsets by", request$name))
-  say(criterion_title(request, details(x)$spec$family, stage$scales[[1]]))
+  say(criterion_title(
+    request,
+    details(x)$spec$family,
+    stage$scales[[1]],
+    stage$arguments$validation
+  ))
   cat("\n")
   table <- utils::head(plain_table(x), n)
   # `value` repeats another column unless the criterion has none, and long models would wrap.
@@ -22,7 +27,12 @@ print.vs_best <- function(x, digits = 5, ...) {
   stage <- last_stage(x)
   print_heading(x, "Best models")
   for (i in seq_along(stage$requests)) {
-    say(criterion_title(stage$requests[[i]], details(x)$spec$family, stage$scales[[i]]))
+    say(criterion_title(
+      stage$requests[[i]],
+      details(x)$spec$family,
+      stage$scales[[i]],
+      stage$arguments$validation
+    ))
   }
   cat("\n")
   print_models(plain_table(x), digits)

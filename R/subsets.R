@@ -13,13 +13,16 @@
 #' about 75 and 65. PRESS and GLMs reach about 40. The time varies tenfold and more between data
 #' sets, so set `time_limit` near these sizes.
 #'
+#' Nothing bounds a measure of accuracy, such as `"MSE"` or `"F1"`. Every model is then fitted in
+#' every fold, up to a limit of 65,536 models, or 16 free terms.
+#'
 #' With more columns than rows nothing bounds the search, so set `max_terms`: every model up to
 #' that size is then scored.
 #'
 #' @inheritParams vs_forward
 #' @inheritParams varselr-models
 #' @inheritSection vs_criteria Criteria
-#' @param criterion For `vs_subsets()`, one of the strings that [vs_forward()] takes. For
+#' @param criterion For `vs_subsets()`, any string that [vs_forward()] takes but `"p"`. For
 #'   `vs_best()`, one or more. For a GLM its default is `c("AIC", "BIC")`.
 #' @param nbest A whole number: the models to keep of each size, or overall. `Inf` lists every
 #'   model, with its PRESS. A table too large for `options(varselr.max_memory)` is refused at once.
@@ -60,6 +63,8 @@ vs_subsets <- function(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  validation = 10,
+  threshold = 0.5,
   family = NULL,
   weights = NULL,
   offset = NULL,
@@ -85,7 +90,8 @@ vs_subsets <- function(
     by = by,
     max_terms = max_terms,
     target = target,
-    time_limit = time_limit
+    time_limit = time_limit,
+    validation = plan_validation(environment(), list(criterion), input)
   )
   found <- run_subsets(input, arguments, reported)
   ranking <- found$rankings[[1]]
@@ -107,7 +113,11 @@ vs_subsets <- function(
     aic = other("aic"),
     bic = other("bic"),
     cp = other("cp"),
-    press = if (is_linear && (criterion$name == "PRESS" || nbest == Inf)) ranking$press,
+    press = if (
+      is_linear && (criterion$name == "PRESS" || nbest == Inf && is.null(arguments$validation))
+    ) {
+      ranking$press
+    },
     value = ranking$value
   )
   names(columns)[[4]] <- deviance_name(input$spec$family)
@@ -136,6 +146,8 @@ vs_best <- function(
   time_limit = Inf,
   gamma = 1,
   sigma2 = NULL,
+  validation = 10,
+  threshold = 0.5,
   family = NULL,
   weights = NULL,
   offset = NULL,
@@ -161,7 +173,8 @@ vs_best <- function(
     nbest = 1,
     by = "overall",
     max_terms = max_terms,
-    time_limit = time_limit
+    time_limit = time_limit,
+    validation = plan_validation(environment(), criteria, input)
   )
   found <- run_subsets(input, arguments, character())
   models <- lapply(found$rankings, function(ranking) {
@@ -218,21 +231,31 @@ subsets_input <- function(frame) {
 
 run_subsets <- function(input, arguments, reported) {
   design <- input$design
-  sigma2 <- arguments$criteria[[1]]$sigma2
   requests <- lapply(arguments$criteria, criterion_request, design)
-  found <- search_subsets(
-    design,
-    list(
-      searched = requests,
-      reported = lapply(unname(reported), plain_request, design, sigma2),
-      nbest = arguments$nbest,
-      by_size = arguments$by == "size",
-      fixed = input$include,
-      max_terms = arguments$max_terms %||% Inf,
-      time_limit = arguments$time_limit
+  names <- vapply(requests, `[[`, "", "name")
+  if ("p" %in% names) {
+    fail("argument", "P-values judge moves, not models. Use them in {.fn vs_stepwise}.")
+  }
+  search <- function(which) {
+    search_subsets(
+      design,
+      list(
+        searched = requests[which],
+        reported = lapply(unname(reported), plain_request, design, arguments$criteria[[1]]$sigma2),
+        nbest = arguments$nbest,
+        by_size = arguments$by == "size",
+        fixed = input$include,
+        max_terms = arguments$max_terms %||% Inf,
+        time_limit = arguments$time_limit,
+        validation = validation_request(arguments$validation, names[[which[[1]]]], input)
+      )
     )
-  )
-  c(found, list(requests = requests))
+  }
+  # Each measure of accuracy needs a call of its own. The other criteria share one.
+  groups <- unname(split(seq_along(names), match(names, accuracy_names, nomatch = 0)))
+  found <- lapply(groups, search)
+  rankings <- do.call(c, lapply(found, `[[`, "rankings"))[order(unlist(groups))]
+  list(rankings = rankings, null_deviance = found[[1]]$null_deviance, requests = requests)
 }
 
 # The models that methods and plots can ask for, best first.
@@ -255,7 +278,7 @@ choose_subset <- function(models, target, name) {
     return(models[[1]])
   }
   meets <- Filter(
-    function(model) if (name == "adjR2") model$value >= target else model$value <= target,
+    function(model) if (is_larger_better(name)) model$value >= target else model$value <= target,
     models
   )
   if (length(meets) == 0) {

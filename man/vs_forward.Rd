@@ -20,6 +20,10 @@ vs_forward(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -44,6 +48,10 @@ vs_backward(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -69,6 +77,10 @@ vs_stepwise(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
   trace = FALSE,
   family = NULL,
   weights = NULL,
@@ -89,7 +101,8 @@ formula's environment.}
 \item{...}{Must be empty. Every later argument is named in full.}
 
 \item{criterion}{A string, in any letter case: \code{"AIC"}, \code{"BIC"}, \code{"Cp"}, \code{"PRESS"}, \code{"AICc"},
-\code{"EBIC"}, \code{"adjR2"} or \code{"QAIC"}.}
+\code{"EBIC"}, \code{"adjR2"}, \code{"QAIC"}, \code{"p"}, \code{"MSE"}, \code{"MAE"}, \code{"deviance"}, \code{"precision"},
+\code{"recall"} or \code{"F1"}.}
 
 \item{include}{Terms that are always in the model, with their margins: labels or a one-sided
 formula.}
@@ -116,6 +129,14 @@ dropped if losing it costs less.}
 
 \item{sigma2}{A number: the variance that scales Cp, or the dispersion that scales QAIC. By
 default, that of the model with all the candidates.}
+
+\item{p_enter, p_remove}{Numbers: a term enters if its p-value is under the first, and leaves if
+it is over the second.}
+
+\item{validation}{Where accuracy is measured: a number of folds, a fold id for each row, a data
+frame of held-out rows, or \code{"training"}.}
+
+\item{threshold}{A number: an event is predicted when its probability exceeds this.}
 
 \item{trace}{\code{TRUE} prints each round's candidates, the move, and why the search stopped.}
 
@@ -155,6 +176,27 @@ In a GLM most candidates are ruled out by a proven bound on their deviance, with
 moves are those that fitting them all would give. \code{trace = TRUE} and \code{\link[=vs_candidates]{vs_candidates()}} fit them
 all, and so take longer.
 }
+\section{P-values}{
+
+\code{criterion = "p"} tests each move as \code{\link[=add1]{add1()}} and \code{\link[=drop1]{drop1()}} do: by the likelihood ratio for
+binomial, Poisson and negative binomial models, and otherwise by a partial F test. Moves are
+ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
+before it adds a term. A path's \code{value} is the p-value of its move.
+}
+
+\section{Accuracy}{
+
+\code{"MSE"}, \code{"MAE"} and \code{"deviance"} are weighted means over the predicted rows. \code{"precision"},
+\code{"recall"} and \code{"F1"} pool those rows' counts, are 0 where undefined (see \code{\link[=vs_metrics]{vs_metrics()}}), and
+are better when larger. Folds are drawn once from R's generator, stratified for a binomial
+response. Spline knots come from all the rows. A column that a fold's training rows cannot
+estimate, such as an unseen level, gets a coefficient of 0 there. The search itself tunes the
+measure, so the chosen model's value is optimistic.
+
+While a model puts every row in one class, a term that leaves the score unchanged is added if
+it lowers AIC. A message says so if the search ends that way.
+}
+
 \section{Criteria}{
 
 \code{n} is the number of rows with positive weight, and \code{k} the number of estimated coefficients,

@@ -20,6 +20,8 @@ vs_subsets(
   k = NULL,
   gamma = 1,
   sigma2 = NULL,
+  validation = 10,
+  threshold = 0.5,
   family = NULL,
   weights = NULL,
   offset = NULL,
@@ -40,6 +42,8 @@ vs_best(
   time_limit = Inf,
   gamma = 1,
   sigma2 = NULL,
+  validation = 10,
+  threshold = 0.5,
   family = NULL,
   weights = NULL,
   offset = NULL,
@@ -58,7 +62,7 @@ formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
-\item{criterion}{For \code{vs_subsets()}, one of the strings that \code{\link[=vs_forward]{vs_forward()}} takes. For
+\item{criterion}{For \code{vs_subsets()}, any string that \code{\link[=vs_forward]{vs_forward()}} takes but \code{"p"}. For
 \code{vs_best()}, one or more. For a GLM its default is \code{c("AIC", "BIC")}.}
 
 \item{nbest}{A whole number: the models to keep of each size, or overall. \code{Inf} lists every
@@ -85,6 +89,11 @@ model could be better.}
 
 \item{sigma2}{A number: the variance that scales Cp, or the dispersion that scales QAIC. By
 default, that of the model with all the candidates.}
+
+\item{validation}{Where accuracy is measured: a number of folds, a fold id for each row, a data
+frame of held-out rows, or \code{"training"}.}
+
+\item{threshold}{A number: an event is predicted when its probability exceeds this.}
 
 \item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
 
@@ -124,6 +133,9 @@ With 1,000 rows and two cores, a minute is enough for the best model by BIC amon
 uncorrelated terms, or 85 that are strongly correlated, and for the best of every size among
 about 75 and 65. PRESS and GLMs reach about 40. The time varies tenfold and more between data
 sets, so set \code{time_limit} near these sizes.
+
+Nothing bounds a measure of accuracy, such as \code{"MSE"} or \code{"F1"}. Every model is then fitted in
+every fold, up to a limit of 65,536 models, or 16 free terms.
 
 With more columns than rows nothing bounds the search, so set \code{max_terms}: every model up to
 that size is then scored.

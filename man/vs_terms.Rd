@@ -45,7 +45,8 @@ its models. \code{predict()} passes other arguments on to \code{\link[=predict.l
 returns a data frame with a row for each coefficient, and \code{glance()} one with a single row.
 }
 \description{
-A \emph{selection} is the result of a search. It is a data frame that also holds the chosen terms and
+A \emph{selection} is the result of a search or of \code{\link[=vs_screen]{vs_screen()}}. It is a data frame that also holds
+the chosen terms and
 the candidates' variables (no other columns), so it works the same after \code{\link[=saveRDS]{saveRDS()}} and
 \code{\link[=readRDS]{readRDS()}}. It can be the \code{formula} of another search, which then chooses among its terms.
 }

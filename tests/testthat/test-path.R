@@ -26,29 +26,6 @@ test_that("paths equal step()'s on random problems", {
   }
 })
 
-# The terms of the model that each candidate would have given.
-candidate_models <- function(path, start) {
-  candidates <- vs_candidates(path)
-  move <- function(model, action, term) {
-    if (action == "add") c(model, term) else setdiff(model, term)
-  }
-  models <- Reduce(
-    function(model, i) move(model, path$action[i], path$term[i]),
-    seq_len(nrow(path))[-1],
-    start,
-    accumulate = TRUE
-  )
-  if (nrow(path) == 1) {
-    models <- list(start)
-  }
-  Map(
-    function(step, action, term) move(unlist(models[step]), action, term),
-    candidates$step,
-    candidates$action,
-    candidates$term
-  )
-}
-
 test_that("every candidate has the criterion of its own lm() fit", {
   for (seed in 1:70) {
     problem <- random_problem(seed)

@@ -1,36 +1,3 @@
-# Every model that respects the hierarchy, as vectors of labels.
-all_models <- function(labels, include = NULL, max_terms = Inf) {
-  parts <- strsplit(labels, ":")
-  needs <- outer(parts, parts, Vectorize(function(term, margin) all(margin %in% term)))
-  grid <- as.matrix(expand.grid(rep(list(c(FALSE, TRUE)), length(labels))))
-  is_valid <- rowSums((grid %*% needs > 0) & !grid) == 0 & rowSums(grid) <= max_terms
-  models <- lapply(which(is_valid), function(i) labels[grid[i, ]])
-  Filter(function(model) all(include %in% model), models)
-}
-
-# The table must hold the smallest losses of the brute force, and each row its own model's value.
-expect_best <- function(
-  table,
-  models,
-  values,
-  nbest,
-  by,
-  larger_is_better = FALSE,
-  tolerance = 1e-7,
-  info = NULL
-) {
-  best <- function(x) head(sort(x, decreasing = larger_is_better), nbest)
-  expected <- if (by == "size") {
-    unlist(tapply(values, lengths(models), best, simplify = FALSE))
-  } else {
-    best(values)
-  }
-  expect_equal(table$value, unname(expected), tolerance = tolerance, info = info)
-  own <- values[match(table$model, vapply(models, model_label, ""))]
-  expect_equal(table$value, unname(own), tolerance = tolerance, info = info)
-  expect_false(anyDuplicated(table$model) > 0)
-}
-
 test_that("least-squares subsets equal brute force", {
   for (seed in 1:440) {
     problem <- random_problem(seed)

@@ -93,6 +93,9 @@ fn describe(error: Error) -> List {
         Error::TooManyModels { models, most } => {
             list!(error = "too_many_models", models = models, most = most)
         }
+        Error::TooManyToValidate { models, most } => {
+            list!(error = "too_many_to_validate", models = models, most = most)
+        }
         Error::TermOverflow { term } => list!(error = "term_overflow", terms = one_based(&[term])),
         Error::ResponseRange => list!(error = "response_range"),
         Error::Saturated { rank, rows } => {

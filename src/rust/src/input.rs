@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
 use extendr_api::AsTypedSlice;
 use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
-use varselr_core::job::{CriterionName, Data, GlmData, Request};
+use varselr_core::job::{CriterionName, Data, GlmData, Request, Validation};
 use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
+use varselr_core::model::Measure;
 use varselr_core::search::stepwise::{Direction, Rules};
 use varselr_core::search::subsets::Goal;
-use varselr_core::{Monitor, Result};
+use varselr_core::{screening, Monitor, Result};
 
 /// A named list. An absent field is `NULL`.
 pub struct Fields(Vec<(&'static str, Robj)>);
@@ -76,7 +77,7 @@ impl Fields {
         (!self.get(name).is_null()).then(|| self.reals(name))
     }
 
-    fn reals<'a>(&self, name: &str) -> &'a [f64] {
+    pub fn reals<'a>(&self, name: &str) -> &'a [f64] {
         self.required(name, |value| value.as_typed_slice())
     }
 }
@@ -226,13 +227,75 @@ pub fn request(fields: &Fields) -> Request {
         "adjR2" => CriterionName::AdjustedR2,
         "PRESS" => CriterionName::Press,
         "step" => CriterionName::StepGlm,
-        other => panic!("unknown criterion {other}"),
+        "p" => CriterionName::PValue {
+            enter: fields.number("p_enter"),
+            remove: fields.number("p_remove"),
+        },
+        other => CriterionName::Accuracy(measure(other)),
     };
     Request {
         name,
         penalty: fields.number("penalty"),
         gamma: fields.number("gamma"),
         scale: fields.optional_number("scale"),
+    }
+}
+
+pub fn measure(name: &str) -> Measure {
+    match name {
+        "MSE" => Measure::SquaredError,
+        "MAE" => Measure::AbsoluteError,
+        "deviance" => Measure::Deviance,
+        "precision" => Measure::Precision,
+        "recall" => Measure::Recall,
+        "F1" => Measure::F1,
+        other => panic!("unknown criterion {other}"),
+    }
+}
+
+/// The rows on which a search measures accuracy, if it does.
+pub struct Pool<'a>(Option<(Input<'a>, Option<&'a [i32]>, Measure, f64)>);
+
+impl Pool<'_> {
+    pub fn new(search: &Fields) -> Self {
+        Self((!search.get("validation").is_null()).then(|| {
+            let fields = search.fields("validation");
+            (
+                Input::new(fields.list("pool")),
+                fields.get("folds").as_integer_slice(),
+                measure(&fields.text("name")),
+                fields.number("threshold"),
+            )
+        }))
+    }
+
+    pub fn with_validation<T>(
+        &self,
+        monitor: &Monitor,
+        job: impl FnOnce(Option<&Validation>) -> Result<T>,
+    ) -> Result<T> {
+        let Some((ref input, folds, measure, threshold)) = self.0 else { return job(None) };
+        input.with_data(&[], monitor, |pool| {
+            job(Some(&Validation { pool, folds, measure, threshold }))
+        })
+    }
+}
+
+pub fn screening_rules(fields: &Fields) -> screening::Rules {
+    let indices = |sources: Robj| {
+        sources
+            .as_integer_slice()
+            .expect("sources are integers")
+            .iter()
+            .map(|&i| i as usize)
+            .collect()
+    };
+    screening::Rules {
+        max_correlation: fields.number("cor"),
+        max_vif: fields.number("vif"),
+        priorities: fields.indices("priorities"),
+        sources: fields.list("sources").values().map(indices).collect(),
+        checks_rank: fields.flag("checks_rank"),
     }
 }
 

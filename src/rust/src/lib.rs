@@ -12,7 +12,7 @@ use varselr_core::job;
 use varselr_core::linalg::parallel::grain;
 
 use crate::gate::{gate, Host};
-use crate::input::{Fields, Input};
+use crate::input::{Fields, Input, Pool};
 
 // The smallest value, the largest and the sum of each numeric vector or matrix.
 #[extendr]
@@ -34,12 +34,15 @@ fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
 fn engine_path(design: List, search: List, host: List) -> Robj {
     gate(|| {
         let (input, search) = (Input::new(design), Fields::from(search));
+        let pool = Pool::new(&search);
         let (start, rules) = (search.indices("start"), input::rules(&search));
         let (request, caps_rank) =
             (input::request(&search.fields("criterion")), search.flag("caps_rank"));
         let result = Host::new(host).run(|monitor| {
             input.with_data(&start, monitor, |data| {
-                job::path(data, &start, request, rules, caps_rank, monitor)
+                pool.with_validation(monitor, |validation| {
+                    job::path(data, &start, request, rules, caps_rank, validation, monitor)
+                })
             })
         })?;
         Ok(output::path(&result))
@@ -73,14 +76,48 @@ fn engine_subsets(design: List, search: List, labels: Vec<String>, host: List) -
         let (input, search) = (Input::new(design), Fields::from(search));
         let (searched, reported) =
             (input::requests(&search.list("searched")), input::requests(&search.list("reported")));
-        let goal = input::goal(&search);
+        let (goal, pool) = (input::goal(&search), Pool::new(&search));
         let result = Host::new(host).run(|monitor| {
             input.with_data(&[], monitor, |data| {
-                job::subsets(data, &searched, &reported, goal, monitor)
+                pool.with_validation(monitor, |validation| {
+                    job::subsets(data, &searched, &reported, goal, validation, monitor)
+                })
             })
         })?;
         Ok(output::subsets(&result, &labels))
     })
+}
+
+#[extendr]
+fn engine_screen(design: List, rules: List, host: List) -> Robj {
+    gate(|| {
+        let (input, rules) = (Input::new(design), input::screening_rules(&rules.into()));
+        let result = Host::new(host).run(|monitor| {
+            input.with_data(&[], monitor, |data| job::screen(data, &rules, monitor))
+        })?;
+        Ok(output::screening(&result))
+    })
+}
+
+#[extendr]
+fn engine_condition(design: List, host: List) -> Robj {
+    gate(|| {
+        let input = Input::new(design);
+        let result = Host::new(host)
+            .run(|monitor| input.with_data(&[], monitor, |data| job::condition(data, monitor)))?;
+        Ok(output::conditioning(&result))
+    })
+}
+
+// The named measures of `predicted` against `observed`, as a search computes them.
+#[extendr]
+fn engine_measure(
+    observed: &[f64],
+    predicted: &[f64],
+    names: Vec<String>,
+    threshold: f64,
+) -> Vec<f64> {
+    names.iter().map(|name| input::measure(name).of(observed, predicted, threshold)).collect()
 }
 
 extendr_module! {
@@ -89,5 +126,8 @@ extendr_module! {
     fn engine_path;
     fn engine_assess;
     fn engine_vif;
+ fn engine_screen;
+ fn engine_condition;
+ fn engine_measure;
  fn engine_subsets;
 }

@@ -6,8 +6,9 @@ use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Rob
 use extendr_api::GetSexp;
 use varselr_core::criterion::Criterion;
 use varselr_core::design::Summary;
-use varselr_core::job::{Assessment, Inflations, PathResult, Ranking, Subsets};
+use varselr_core::job::{Assessment, Conditioning, Inflations, PathResult, Ranking, Subsets};
 use varselr_core::model::Health;
+use varselr_core::screening::{Finding, Reason, Screening};
 use varselr_core::search::stepwise::Stop;
 use varselr_core::search::subsets::Entry;
 
@@ -67,6 +68,7 @@ pub fn path(result: &PathResult) -> List {
             deviance = doubles(visits, |v| v.fit.deviance),
             dispersion = doubles(visits, |v| v.fit.dispersion),
             unscored = integers(visits, |v| v.fit.unscored as i32),
+            one_sided = logicals(visits, |v| v.fit.is_one_sided),
             value = doubles(visits, |v| v.value)
         ),
         considered = list!(
@@ -163,5 +165,38 @@ fn ranking(ranking: &Ranking, reported: &[Option<Criterion>], labels: &[String])
         scale = optional(ranking.criterion.scale),
         gap = optional(ranking.gap),
         health = health(&ranking.health)
+    )
+}
+
+fn findings(findings: &[Finding]) -> List {
+    let reason = |finding: &Finding| match finding.reason {
+        Reason::Aliased => "aliased",
+        Reason::Correlation => "correlation",
+        Reason::Vif => "vif",
+        Reason::Hierarchy => "hierarchy",
+    };
+    list!(
+        term = integers(findings, |f| f.term as i32 + 1),
+        reason = Strings::from_values(findings.iter().map(reason)),
+        partner = integers(findings, |f| f.partner.map_or(i32::MIN, |term| term as i32 + 1)),
+        value = doubles(findings, |f| f.value)
+    )
+}
+
+pub fn screening(result: &Screening) -> List {
+    let correlations: Vec<f64> =
+        result.correlations.col_iter().flat_map(|column| column.iter().copied()).collect();
+    list!(
+        removals = findings(&result.removals),
+        tolerated = findings(&result.tolerated),
+        correlations = correlations
+    )
+}
+
+pub fn conditioning(result: &Conditioning) -> List {
+    let column = |j: usize| doubles(result.proportions.col_as_slice(j), |&share| share);
+    list!(
+        singular_values = doubles(&result.singular_values, |&value| value),
+        proportions = List::from_values((0..result.proportions.ncols()).map(column))
     )
 }

@@ -14,6 +14,23 @@ pub struct Inflation {
     pub log_vif: f64,
 }
 
+/// The span of some columns, centred. The constant must be first in the basis.
+pub fn own_span(basis: &Basis, columns: &[usize]) -> Span {
+    let mut span = Span::default();
+    for &column in columns {
+        span.offer(basis.column(column)[1..].to_vec(), |norm| !basis.is_aliased(column, norm));
+    }
+    span
+}
+
+/// The independent columns that make up an aliased one, each with the relative size of its part.
+pub fn parts_of(basis: &Basis, aliased: usize) -> impl Iterator<Item = (usize, f64)> + '_ {
+    let parts = basis.solve(basis.column(aliased)).into_iter().zip(basis.independent());
+    parts
+        .map(move |(b, &j)| (j, b.abs() * basis.norm(j) / basis.norm(aliased)))
+        .filter(|part| part.1 > 1e-12)
+}
+
 /// The generalised VIF of each term in `model`, which `basis` must hold, with an intercept. It is
 /// `det(V) det(G)`, for the term's blocks of the centred cross-products `G` and of their inverse `V`.
 pub fn inflation(
@@ -24,15 +41,12 @@ pub fn inflation(
 ) -> Result<Vec<Inflation>> {
     let of_term = |columns: &&[usize]| {
         monitor.check()?;
-        let mut own = Span::default();
-        for &column in *columns {
-            own.offer(basis.column(column)[1..].to_vec(), |norm| !basis.is_aliased(column, norm));
-        }
+        let own = own_span(basis, columns);
         let df = own.vectors.len();
         let log_vif = if df == 0 || basis.lost(columns).0.len() < df {
             f64::INFINITY
         } else {
-            (own.log_determinant() + basis.dual_span(columns).log_determinant()).max(0.0)
+            (own.log_determinant(0) + basis.dual_span(columns).log_determinant(0)).max(0.0)
         };
         Ok(Inflation { df, log_vif })
     };
@@ -44,9 +58,8 @@ pub fn inflation(
 pub fn dependencies(basis: &Basis, term_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
     let mut sets: Vec<Vec<usize>> = Vec::new();
     for &column in basis.aliased() {
-        let parts = basis.solve(basis.column(column)).into_iter().zip(basis.independent());
-        let involved = parts.filter(|&(b, &j)| b.abs() * basis.norm(j) > 1e-6 * basis.norm(column));
-        let columns = involved.map(|(_, &j)| j).chain([column]).filter(|&j| j != 0);
+        let involved = parts_of(basis, column).filter(|part| part.1 > 1e-6).map(|part| part.0);
+        let columns = involved.chain([column]).filter(|&j| j != 0);
         let mut terms: Vec<usize> = columns.map(&term_of).collect();
         terms.sort_unstable();
         terms.dedup();

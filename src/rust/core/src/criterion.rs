@@ -3,6 +3,7 @@
 use libm::lgamma;
 
 use crate::model::Fit;
+use crate::tails::{log_chi_squared, log_f};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
@@ -24,8 +25,16 @@ pub enum Kind {
     AdjustedR2 {
         null_variance: f64,
     },
-    /// The fit's own measure, such as PRESS.
-    Measure,
+    /// The fit's own measure, such as PRESS. A `score` runs from 0 to 1, and larger is better.
+    Measure {
+        score: bool,
+    },
+    /// The p-value of a move, by an F test or else the likelihood ratio. A model has none.
+    PValue {
+        enter: f64,
+        remove: f64,
+        f_test: bool,
+    },
     /// `step()`'s AIC for a GLM's candidates: the current model's AIC plus the change in scaled
     /// deviance or, for the Gaussian family with no scale, in `n log(deviance)`.
     StepGlm {
@@ -67,13 +76,27 @@ impl Criterion {
             }
             Kind::Cp { penalty } => self.misfit(fit) + penalty * k - n,
             Kind::AdjustedR2 { null_variance } => fit.deviance / (n - k) / null_variance,
-            Kind::Measure => fit.measure,
+            Kind::Measure { .. } => self.flip(fit.measure),
+            Kind::PValue { .. } => f64::NAN,
             Kind::StepGlm { penalty, .. } => fit.misfit + penalty * k,
         }
     }
 
     /// The loss of a candidate, as it is seen from the current model.
     pub fn loss_from(&self, current: &Fit, fit: &Fit, terms: usize) -> f64 {
+        if let Kind::PValue { f_test, .. } = self.kind {
+            // The best addition has the smallest log p, and the best drop the largest.
+            let (larger, smaller, sign) =
+                if fit.rank > current.rank { (fit, current, 1.0) } else { (current, fit, -1.0) };
+            let (gain, df) =
+                (smaller.deviance - larger.deviance, (larger.rank - smaller.rank) as f64);
+            return sign
+                * match f_test {
+                    _ if df == 0.0 => 0.0,
+                    true => log_f(gain, df, larger.deviance, self.rows as f64 - larger.rank as f64),
+                    false => log_chi_squared(gain, df),
+                };
+        }
         let Kind::StepGlm { penalty, gaussian } = self.kind else { return self.loss(fit, terms) };
         let change = match self.scale {
             None if gaussian => self.rows as f64 * (fit.deviance / current.deviance).ln(),
@@ -82,10 +105,11 @@ impl Criterion {
         current.misfit + change + penalty * fit.rank as f64
     }
 
-    /// Turns a loss into the value that users see, and back.
+    /// Turns a loss into the value that users see and, but for p-values, back.
     pub fn flip(&self, value: f64) -> f64 {
         match self.kind {
-            Kind::AdjustedR2 { .. } => 1.0 - value,
+            Kind::AdjustedR2 { .. } | Kind::Measure { score: true } => 1.0 - value,
+            Kind::PValue { .. } => (-value.abs()).exp(),
             _ => value,
         }
     }
@@ -95,7 +119,7 @@ impl Criterion {
         let value = self.loss(fit, terms);
         let size = match (self.kind, self.scale) {
             _ if !value.is_finite() => return 0.0,
-            (Kind::Measure | Kind::AdjustedR2 { .. }, _) => value.abs(),
+            (Kind::Measure { .. } | Kind::AdjustedR2 { .. }, _) => value.abs(),
             (_, Some(scale)) => fit.deviance / scale,
             _ => self.rows as f64,
         };

@@ -7,6 +7,8 @@ pub enum Error {
     TooLarge { bytes: f64, limit: f64 },
     #[error("at least {models} models were asked for, and {most} fit in memory")]
     TooManyModels { models: f64, most: f64 },
+    #[error("at least {models} models would have to be validated, and the limit is {most}")]
+    TooManyToValidate { models: f64, most: f64 },
     #[error("term {term} overflows")]
     TermOverflow { term: usize },
     #[error("the squares of the weighted response overflow or underflow")]

@@ -12,7 +12,9 @@ pub mod job;
 pub mod linalg;
 pub mod model;
 mod monitor;
+pub mod screening;
 pub mod search;
+mod tails;
 
 pub use error::{Error, Result};
 pub use monitor::Monitor;

@@ -85,6 +85,17 @@ impl<'a> Design<'a> {
         Ok(Self { layout, rows, scaling, dense_cache: Vec::new(), cell_cache: Vec::new() })
     }
 
+    /// The same columns, scaled in the same way, on other rows.
+    pub fn on_rows(&self, rows: Rows) -> Self {
+        Self {
+            layout: self.layout,
+            rows,
+            scaling: self.scaling.clone(),
+            dense_cache: Vec::new(),
+            cell_cache: Vec::new(),
+        }
+    }
+
     /// Trades one copy of the design for faster repeated reads.
     pub fn cached(mut self) -> Self {
         let all = 0..self.count();

@@ -1,13 +1,16 @@
 //! Whole jobs, from data to results, as a host asks for them.
 
 mod assess;
+mod diagnose;
+mod folds;
 mod path;
 mod subsets;
-mod vif;
+
 mod workspace;
 
 pub use assess::{assess, Assessment};
+pub use diagnose::{condition, screen, vif, Conditioning, Inflations};
+pub use folds::Validation;
 pub use path::{path, PathResult};
 pub use subsets::{subsets, Ranking, Subsets};
-pub use vif::{vif, Inflations};
 pub use workspace::{CriterionName, Data, GlmData, Request, Workspace};

@@ -1,4 +1,5 @@
-use super::{CriterionName, Data, Request, Workspace};
+use super::folds::with_folds;
+use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::model::glm::Distribution;
 use crate::model::{Fitted, Health};
 use crate::search::stepwise::{search, Direction, Path, Rules};
@@ -20,35 +21,42 @@ pub fn path(
     request: Request,
     mut rules: Rules,
     caps_rank: bool,
+    validation: Option<&Validation>,
     monitor: &Monitor,
 ) -> Result<PathResult> {
     let rows = data.rows.count();
     let stays_small = rules.direction != Direction::Backward && start.len() < 100;
-    data.prepare(stays_small, monitor, |workspace| {
-        let criterion = workspace.criterion(request)?;
-        let needs_residuals = data.needs_residuals(&criterion);
-        if needs_residuals {
-            rules.max_rank = rules.max_rank.min(rows - 1);
-        }
-        if caps_rank && rules.direction != Direction::Backward && is_crowded(&workspace)? {
-            rules.max_rank = rules.max_rank.min((rows as f64 / (rows as f64).ln()).ceil() as usize);
-        }
+    with_folds(validation, monitor, |folds| {
+        data.prepare(stays_small, monitor, |workspace| {
+            let criterion = workspace.criterion(request)?;
+            let needs_residuals = data.needs_residuals(&criterion);
+            if needs_residuals {
+                rules.max_rank = rules.max_rank.min(rows - 1);
+            }
+            if caps_rank && rules.direction != Direction::Backward && is_crowded(&workspace)? {
+                rules.max_rank =
+                    rules.max_rank.min((rows as f64 / (rows as f64).ln()).ceil() as usize);
+            }
 
-        let mut fitted =
-            workspace.into_model(start)?.with_press(request.name == CriterionName::Press)?;
-        let rank = fitted.model().fit().rank;
-        if needs_residuals && rank >= rows {
-            return Err(Error::Saturated { rank, rows });
-        }
-        if let (Fitted::Linear(model), Direction::Backward, true) =
-            (&mut fitted, rules.direction, data.layout.is_settled())
-        {
-            model.basis.forget_outside();
-        }
-        let at_start = fitted.health()?;
-        let path = search(fitted.model_mut(), &data.layout.terms, &criterion, &rules, monitor)?;
-        let health = fitted.health()?.with_earlier(at_start);
-        Ok(PathResult { path, health, scale: criterion.scale, max_rank: rules.max_rank })
+            let mut fitted =
+                workspace.into_model(start)?.with_press(request.name == CriterionName::Press)?;
+            let rank = fitted.model().fit().rank;
+            if needs_residuals && rank >= rows {
+                return Err(Error::Saturated { rank, rows });
+            }
+            if let (Fitted::Linear(model), Direction::Backward, true) =
+                (&mut fitted, rules.direction, data.layout.is_settled())
+            {
+                model.basis.forget_outside();
+            }
+            if let Some(folds) = folds {
+                fitted = folds.validate(fitted)?;
+            }
+            let at_start = fitted.health()?;
+            let path = search(fitted.model_mut(), &data.layout.terms, &criterion, &rules, monitor)?;
+            let health = fitted.health()?.with_earlier(at_start);
+            Ok(PathResult { path, health, scale: criterion.scale, max_rank: rules.max_rank })
+        })
     })
 }
 

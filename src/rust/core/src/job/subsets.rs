@@ -1,6 +1,7 @@
 use rayon::prelude::*;
 
-use super::{CriterionName, Data, Request, Workspace};
+use super::folds::{with_folds, Folds};
+use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::criterion::{Criterion, Kind};
 use crate::model::{Fit, Fitted, Health, Model};
 use crate::search::round::Round;
@@ -13,6 +14,9 @@ use crate::{Error, Monitor, Result};
 const ROOM_PER_MODEL: f64 = 50.0;
 /// The most operations that are worth spending on a listing when a tree could do the job.
 const CHEAP_LISTING: f64 = 3e7;
+
+/// Nothing bounds a measure of accuracy, so every model is fitted in every fold.
+const MOST_VALIDATED: f64 = 65_536.0;
 
 pub struct Ranking {
     /// List by list, best first.
@@ -67,6 +71,7 @@ pub fn subsets(
     searched: &[Request],
     reported: &[Request],
     mut goal: Goal,
+    validation: Option<&Validation>,
     monitor: &Monitor,
 ) -> Result<Subsets> {
     let (terms, rows) = (&data.layout.terms, data.rows.count());
@@ -80,38 +85,59 @@ pub fn subsets(
             .reserve(models * ROOM_PER_MODEL)
             .map_err(|_| Error::TooManyModels { models, most })?;
     }
-    data.prepare(goal.max_terms < 10, monitor, |workspace| {
-        let rank = |&request: &Request| {
-            let criterion = workspace.criterion(request)?;
-            let max_rank =
-                data.layout.width().min(rows - usize::from(data.needs_residuals(&criterion)));
-            let search = Search {
-                workspace: &workspace,
-                criterion,
-                goal: &Goal { max_rank, ..goal.clone() },
-                monitor,
+    if validation.is_some() {
+        let models = count(terms, &goal.fixed, 0, goal.max_terms, MOST_VALIDATED);
+        if models > MOST_VALIDATED {
+            return Err(Error::TooManyToValidate { models, most: MOST_VALIDATED });
+        }
+    }
+    with_folds(validation, monitor, |folds| {
+        data.prepare(goal.max_terms < 10, monitor, |workspace| {
+            let rank = |&request: &Request| {
+                let criterion = workspace.criterion(request)?;
+                let max_rank =
+                    data.layout.width().min(rows - usize::from(data.needs_residuals(&criterion)));
+                let search = Search {
+                    workspace: &workspace,
+                    folds: folds.filter(|_| matches!(request.name, CriterionName::Accuracy(_))),
+                    criterion,
+                    goal: &Goal { max_rank, ..goal.clone() },
+                    monitor,
+                };
+                search.run(request.name == CriterionName::Press)
             };
-            search.run(request.name == CriterionName::Press)
-        };
-        Ok(Subsets {
-            rankings: searched.iter().map(rank).collect::<Result<_>>()?,
-            reported: reported.iter().map(|&request| workspace.criterion(request).ok()).collect(),
-            null_deviance: workspace.null_deviance(&workspace.model(&goal.fixed)?),
+            Ok(Subsets {
+                rankings: searched.iter().map(rank).collect::<Result<_>>()?,
+                reported: reported
+                    .iter()
+                    .map(|&request| workspace.criterion(request).ok())
+                    .collect(),
+                null_deviance: workspace.null_deviance(&workspace.model(&goal.fixed)?),
+            })
         })
     })
 }
 
 struct Search<'s> {
     workspace: &'s Workspace<'s>,
+    folds: Option<&'s Folds<'s>>,
     criterion: Criterion,
     goal: &'s Goal,
     monitor: &'s Monitor,
 }
 
-impl Search<'_> {
+impl<'s> Search<'s> {
+    fn model(&self, terms: &[usize]) -> Result<Fitted<'s>> {
+        let model = self.workspace.model(terms)?;
+        match self.folds {
+            Some(folds) => folds.validate(model),
+            None => Ok(model),
+        }
+    }
+
     fn run(&self, by_press: bool) -> Result<Ranking> {
         let (goal, data) = (self.goal, self.workspace.data);
-        let smallest = self.workspace.model(&goal.fixed)?;
+        let smallest = self.model(&goal.fixed)?;
         let rank = smallest.model().fit().rank;
         if rank > goal.max_rank {
             return Err(Error::Saturated { rank, rows: data.rows.count() });
@@ -119,7 +145,7 @@ impl Search<'_> {
         let board = Board::new(goal, &self.criterion, smallest.model());
         let keeps_all = goal.nbest == usize::MAX;
         let mut unconverged = None;
-        if keeps_all || self.prefers_listing(by_press)? {
+        if keeps_all || self.folds.is_some() || self.prefers_listing(by_press)? {
             self.list(&smallest, &board, by_press || keeps_all)?;
         } else {
             unconverged = self.branch(&smallest, &board, by_press)?;
@@ -155,7 +181,7 @@ impl Search<'_> {
 
     /// A fit that does not depend on how a search reached the model.
     fn fresh_fit(&self, terms: &[usize], with_press: bool) -> Result<Fit> {
-        Ok(self.workspace.model(terms)?.with_press(with_press)?.model().fit())
+        Ok(self.model(terms)?.with_press(with_press)?.model().fit())
     }
 
     /// A tree gains little where only small models are wanted, or where RSS must bound PRESS, and

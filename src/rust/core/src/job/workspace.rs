@@ -6,7 +6,7 @@ use crate::criterion::{Criterion, Kind};
 use crate::design::{Design, Layout, Rows};
 use crate::linalg::Regression;
 use crate::model::glm::{Control, Distribution, Family, Glm, Observations, Options, Problem};
-use crate::model::{Compressed, Fitted, LeastSquares, Model};
+use crate::model::{Compressed, Fitted, LeastSquares, Measure, Model};
 use crate::{Error, Monitor, Result};
 
 /// A regression problem. Its vectors have one entry for each of `rows`.
@@ -34,7 +34,7 @@ pub struct GlmData<'a> {
     pub has_likelihood: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum CriterionName {
     Aic,
     Qaic,
@@ -44,6 +44,12 @@ pub enum CriterionName {
     AdjustedR2,
     Press,
     StepGlm,
+    /// A measure of accuracy, which a [`Validation`](super::Validation) must supply.
+    Accuracy(Measure),
+    PValue {
+        enter: f64,
+        remove: f64,
+    },
 }
 
 /// A criterion as a user names it. BIC is AIC with another penalty.
@@ -70,11 +76,7 @@ impl Data<'_> {
         job: impl FnOnce(Workspace) -> Result<T>,
     ) -> Result<T> {
         let mut design = Design::new(self.layout, self.rows.clone())?;
-        let response = match (self.glm, self.offset) {
-            (Some(_), _) => Cow::from(Regression::filler(design.count())),
-            (None, Some(offset)) => self.response.iter().zip(offset).map(|(y, o)| y - o).collect(),
-            (None, None) => Cow::from(self.response),
-        };
+        let response = self.working_response();
         if self.glm.is_some() {
             design = design.cached();
         }
@@ -83,6 +85,15 @@ impl Data<'_> {
             data: self,
             compressed: Compressed::new(&regression, self.tolerance, stays_small, monitor)?,
         })
+    }
+
+    /// The response to compress. A GLM needs only the columns compressed.
+    pub fn working_response(&self) -> Cow<'_, [f64]> {
+        match (self.glm, self.offset) {
+            (Some(_), _) => Cow::from(Regression::filler(self.rows.count())),
+            (None, Some(offset)) => self.response.iter().zip(offset).map(|(y, o)| y - o).collect(),
+            (None, None) => Cow::from(self.response),
+        }
     }
 
     /// Whether the likelihood has a dispersion to estimate, so that a saturated model has none.
@@ -94,7 +105,8 @@ impl Data<'_> {
 
     /// Whether a saturated model has no value under this criterion.
     pub fn needs_residuals(&self, criterion: &Criterion) -> bool {
-        self.estimates_dispersion() && criterion.scale.is_none()
+        matches!(criterion.kind, Kind::PValue { f_test: true, .. })
+            || (self.estimates_dispersion() && criterion.scale.is_none())
     }
 
     pub fn glm_problem<'a>(
@@ -155,6 +167,7 @@ impl<'a> Workspace<'a> {
     /// if that has no valid fit.
     pub fn null_deviance(&self, model: &Fitted) -> f64 {
         let deviance = match model {
+            Fitted::Validated(model) => return self.null_deviance(&model.whole),
             Fitted::Linear(_) => self.model(&[]).map(|null| null.model().fit().deviance),
             Fitted::General(glm) => glm
                 .problem
@@ -179,8 +192,9 @@ impl<'a> Workspace<'a> {
     pub fn criterion(&self, Request { name, penalty, gamma, scale }: Request) -> Result<Criterion> {
         use CriterionName::*;
         let (data, rows) = (self.data, self.data.rows.count());
-        let needs_scale =
-            matches!(name, Cp | Qaic) || data.glm.is_some_and(|glm| !glm.has_likelihood);
+        let needs_scale = matches!(name, Cp | Qaic)
+            || (data.glm.is_some_and(|glm| !glm.has_likelihood)
+                && !matches!(name, Accuracy(_) | PValue { .. }));
         let scale =
             if needs_scale && scale.is_none() { Some(self.full_dispersion()?) } else { scale };
         let has_nuisance = needs_scale
@@ -192,7 +206,16 @@ impl<'a> Workspace<'a> {
             Ebic => Kind::Ebic { gamma, candidates: data.layout.terms.count() },
             Cp => Kind::Cp { penalty },
             AdjustedR2 => Kind::AdjustedR2 { null_variance: self.model(&[])?.dispersion() },
-            Press => Kind::Measure,
+            Press => Kind::Measure { score: false },
+            Accuracy(measure) => Kind::Measure { score: measure.is_classification() },
+            PValue { enter, remove } => Kind::PValue {
+                enter,
+                remove,
+                f_test: data.glm.is_none_or(|glm| {
+                    glm.options.has_dispersion
+                        && !matches!(glm.family.distribution, Distribution::NegativeBinomial { .. })
+                }),
+            },
             StepGlm => {
                 let gaussian =
                     data.glm.is_none_or(|glm| glm.family.distribution == Distribution::Gaussian);

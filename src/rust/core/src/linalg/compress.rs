@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::cholesky::{duals, Cholesky};
 use super::gram::gram;
 use super::parallel::{grain, Strips};
-use super::qr::triangular_factor;
+use super::qr::{absorb, triangular_factor};
 use super::vector::{axpy, dot, extremes, norm_squared, standardise};
 use crate::design::{ColumnSet, Design, Predictor, Scaling};
 use crate::{Error, Monitor, Result};
@@ -94,8 +94,30 @@ impl<'a> Regression<'a> {
             Some(upper) => upper,
             None => triangular_factor(self, &set.columns, monitor)?,
         };
-        let values = (0..size).flat_map(|j| upper.col_as_slice(j)).copied().collect();
-        self.finish(&set.columns, upper.nrows(), values)
+        self.finish_triangle(&set.columns, &upper)
+    }
+
+    /// The factor of all the columns, from those of parts of the rows.
+    pub fn merge(&self, parts: Vec<&Factor>) -> Result<Factor> {
+        let width = self.design.layout.width();
+        let mut upper = Mat::zeros(0, width + 1);
+        absorb(&mut upper, parts.iter().map(|part| part.height).sum(), |mut rows| {
+            for part in &parts {
+                let (mut own, rest) = rows.split_at_row_mut(part.height);
+                own.copy_from(MatRef::from_column_major_slice(
+                    &part.values,
+                    part.height,
+                    width + 1,
+                ));
+                rows = rest;
+            }
+        });
+        self.finish_triangle(&(0..width).collect::<Vec<_>>(), &upper)
+    }
+
+    fn finish_triangle(&self, columns: &[usize], upper: &Mat<f64>) -> Result<Factor> {
+        let values = (0..upper.ncols()).flat_map(|j| upper.col_as_slice(j)).copied().collect();
+        self.finish(columns, upper.nrows(), values)
     }
 
     pub fn uncompressed(&self, columns: Vec<usize>, monitor: &Monitor) -> Result<Factor> {

@@ -46,8 +46,9 @@ impl Span {
         true
     }
 
-    /// The log determinant of the accepted vectors' cross-products.
-    pub fn log_determinant(&self) -> f64 {
-        self.triangle.iter().enumerate().map(|(j, column)| 2.0 * column[j].ln()).sum()
+    /// The log determinant of the cross-products of the accepted vectors from `first` on, once
+    /// the earlier ones have been projected out.
+    pub fn log_determinant(&self, first: usize) -> f64 {
+        self.triangle.iter().enumerate().skip(first).map(|(j, column)| 2.0 * column[j].ln()).sum()
     }
 }

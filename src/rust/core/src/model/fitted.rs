@@ -1,13 +1,15 @@
-//! Either kind of model, for code that must copy one or ask after its health.
+//! Any kind of model, for code that must copy one or ask after its health.
 
 use super::glm::{Distribution, Glm};
-use super::{LeastSquares, Model};
+use super::{LeastSquares, Model, Validated};
+use crate::design::Move;
 use crate::Result;
 
 #[derive(Clone)]
 pub enum Fitted<'a> {
     Linear(Box<LeastSquares<'a>>),
     General(Box<Glm<'a>>),
+    Validated(Box<Validated<'a>>),
 }
 
 /// What a user should be told about a fit.
@@ -37,6 +39,7 @@ impl Fitted<'_> {
         match self {
             Self::Linear(model) => model.as_ref(),
             Self::General(model) => model.as_ref(),
+            Self::Validated(model) => model.as_ref(),
         }
     }
 
@@ -44,6 +47,7 @@ impl Fitted<'_> {
         match self {
             Self::Linear(model) => model.as_mut(),
             Self::General(model) => model.as_mut(),
+            Self::Validated(model) => model.as_mut(),
         }
     }
 
@@ -55,16 +59,46 @@ impl Fitted<'_> {
         }
     }
 
+    /// Writes the coefficients now, or after a surveyed move, at their columns' places in `out`,
+    /// which must be zero. An aliased column's stays zero.
+    pub fn write_coefficients(&self, step: Option<Move>, out: &mut [f64]) -> Result<()> {
+        match self {
+            Self::Linear(model) => model.write_coefficients(step, out),
+            Self::Validated(model) => model.whole.write_coefficients(step, out),
+            Self::General(model) => {
+                let solution =
+                    step.map_or_else(|| Ok(model.solution.clone()), |step| model.solve(step))?;
+                solution.columns.iter().zip(solution.coefficients).for_each(|(&j, b)| out[j] = b);
+                Ok(())
+            }
+        }
+    }
+
     /// The residual mean square, or Pearson's estimate.
     pub fn dispersion(&self) -> f64 {
         match self {
             Self::Linear(model) => model.fit().dispersion,
             Self::General(model) => model.dispersion(),
+            Self::Validated(model) => model.whole.dispersion(),
         }
     }
 
     pub fn health(&self) -> Result<Health> {
         Ok(match self {
+            Self::Validated(model) => {
+                let in_fold = |fold: &(Fitted, _)| {
+                    if let Fitted::General(glm) = &fold.0 {
+                        glm.unconverged()
+                    } else {
+                        None
+                    }
+                };
+                let health = model.whole.health()?;
+                Health {
+                    unconverged: health.unconverged.or(model.folds.iter().find_map(in_fold)),
+                    ..health
+                }
+            }
             Self::Linear(model) => Health {
                 is_perfect: model.is_perfect(),
                 nearly_aliased: model

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::press::{press, press_bounds};
 use super::{Estimate, Fit, Model};
-use crate::design::Move;
+use crate::design::{ColumnChange, Move};
 use crate::linalg::parallel::grain;
 use crate::linalg::{Accuracy, Basis, Effect, Factor, Regression};
 use crate::{Error, Monitor, Result};
@@ -107,6 +107,38 @@ impl LeastSquares<'_> {
         Ok(bounds.into_iter().map(|bound| self.unit * bound).collect())
     }
 
+    /// Writes the coefficients after a move, or now, at their columns' places in `out`.
+    pub fn write_coefficients(&self, step: Option<Move>, out: &mut [f64]) -> Result<()> {
+        let change = step.map(|step| self.problem.design.layout.change(&self.terms, step));
+        let mut write = |basis: &Basis, coefficients: &[f64], times: f64| {
+            basis.independent().iter().zip(coefficients).for_each(|(&j, b)| out[j] += times * b);
+        };
+        // A drop can hand its place to an aliased column, which only a real update follows.
+        let is_simple =
+            |change: &ColumnChange| change.leaving.is_empty() || self.basis.aliased().is_empty();
+        let directions = match &change {
+            None => Vec::new(),
+            Some(change) => match self.basis.directions(change).filter(|_| is_simple(change)) {
+                Some(directions) => directions,
+                None => {
+                    let next = self.basis.after(change, self.monitor)?;
+                    write(&next, &next.coefficients(), 1.0);
+                    return Ok(());
+                }
+            },
+        };
+        write(&self.basis, &self.basis.coefficients(), 1.0);
+        directions.iter().for_each(|d| write(&self.basis, &d.on_independent, d.sign * d.response));
+        for direction in &directions {
+            direction
+                .on_entering
+                .iter()
+                .for_each(|&(j, weight)| out[j] += weight * direction.response);
+        }
+        change.iter().flat_map(|change| change.leaving.iter()).for_each(|&j| out[j] = 0.0);
+        Ok(())
+    }
+
     pub fn unit(&self) -> f64 {
         self.unit
     }
@@ -133,6 +165,7 @@ impl LeastSquares<'_> {
             dispersion: deviance / (rows - rank as f64),
             measure: self.unit * press,
             unscored,
+            is_one_sided: false,
         }
     }
 

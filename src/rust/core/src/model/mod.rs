@@ -3,10 +3,14 @@
 mod fitted;
 pub mod glm;
 mod least_squares;
+mod measure;
 pub mod press;
+mod validated;
 
 pub use fitted::{Fitted, Health};
 pub use least_squares::{Compressed, LeastSquares};
+pub use measure::Measure;
+pub use validated::{HeldOut, Validated};
 
 use crate::design::Move;
 use crate::Result;
@@ -25,6 +29,8 @@ pub struct Fit {
     pub measure: f64,
     /// Rows that the measure cannot score: for PRESS, those with leverage 1.
     pub unscored: usize,
+    /// A classification measure found every row predicted to be in one class.
+    pub is_one_sided: bool,
 }
 
 /// A move's fit or, if it is not `exact`, a fit that is at least as good as the true one.

@@ -145,7 +145,12 @@ type Choice = std::result::Result<Move, Stop>;
 impl Search<'_> {
     fn arrive(&mut self, step: Option<Move>) -> Option<Stop> {
         let (fit, terms) = (self.model.fit(), self.model.terms());
-        let value = self.criterion.flip(self.criterion.loss(&fit, terms.len()));
+        let value = self.criterion.flip(match (self.criterion.kind, self.path.visits.last()) {
+            (Kind::PValue { .. }, Some(last)) => {
+                self.criterion.loss_from(&last.fit, &fit, terms.len())
+            }
+            _ => self.criterion.loss(&fit, terms.len()),
+        });
         let is_approximate = matches!(self.criterion.kind, Kind::StepGlm { .. });
         let is_worse = |last: &Visit| fit.rank != last.fit.rank && value >= last.value + 1e-7;
         if is_approximate && self.path.visits.last().is_some_and(is_worse) {
@@ -182,6 +187,10 @@ impl Search<'_> {
         Ok(choice)
     }
 
+    fn is_new(&self, step: Move) -> bool {
+        !self.visited.contains(&sorted(self.terms.after(self.model.terms(), step)))
+    }
+
     fn record(&mut self, round: &Round) {
         let number = self.path.visits.len() as u32;
         self.path.considered.extend(round.candidates.iter().map(|candidate| Considered {
@@ -208,11 +217,13 @@ impl Search<'_> {
         let reached = target.filter(|&target| round.loss <= target);
         let pays = |round: &Round, candidate: &Candidate| {
             let (loss, is_drop) = (candidate.loss, candidate.step.is_drop());
-            match reached {
+            match (reached, self.criterion.kind) {
                 _ if size > rules.max_terms => is_drop,
-                Some(target) => is_drop && loss <= target,
-                None if is_drop => loss - round.loss < rules.min_improvement - round.slack,
-                None => {
+                (_, Kind::PValue { remove, .. }) if is_drop => -loss > remove.ln(),
+                (_, Kind::PValue { enter, .. }) => candidate.fit.rank != rank && loss < enter.ln(),
+                (Some(target), _) => is_drop && loss <= target,
+                _ if is_drop => loss - round.loss < rules.min_improvement - round.slack,
+                _ => {
                     candidate.fit.rank != rank
                         && round.loss - loss > rules.min_improvement + round.slack
                 }
@@ -226,7 +237,7 @@ impl Search<'_> {
             round.best(model, |r, c| pays(r, c) && fits(c) && !barred.contains(&c.step))?
         {
             let step = round.candidates[best].step;
-            if !self.visited.contains(&sorted(self.terms.after(model.terms(), step))) {
+            if self.is_new(step) {
                 return Ok(Ok(step));
             }
             barred.push(step);
@@ -240,6 +251,23 @@ impl Search<'_> {
         };
         if let Some(candidate) = mending.filter(mends) {
             return Ok(Ok(candidate.step));
+        }
+
+        // While every row is put in one class, one more term may change nothing. AIC leads the way.
+        if round.current.is_one_sided && reached.is_none() {
+            let aic = |fit: &Fit| fit.deviance + 2.0 * fit.rank as f64;
+            let is_level =
+                |c: &&Candidate| !c.step.is_drop() && fits(c) && c.loss <= round.loss + round.slack;
+            let best = round
+                .candidates
+                .iter()
+                .filter(is_level)
+                .min_by(|a, b| aic(&a.fit).total_cmp(&aic(&b.fit)));
+            if let Some(best) =
+                best.filter(|best| aic(&best.fit) < aic(&round.current) && self.is_new(best.step))
+            {
+                return Ok(Ok(best.step));
+            }
         }
 
         // Fit the nearest miss too, so that it can be reported.

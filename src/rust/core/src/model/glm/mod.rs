@@ -163,7 +163,7 @@ impl<'a> Glm<'a> {
                 + if self.options.estimates_theta { 2.0 } else { 0.0 },
             dispersion: if self.options.has_dispersion { self.dispersion } else { 1.0 },
             measure: f64::NAN,
-            unscored: 0,
+            ..Fit::default()
         }
     }
 
@@ -191,7 +191,8 @@ impl<'a> Glm<'a> {
         Ok((next.independent().to_vec(), next.inflation() < WELL_CONDITIONED))
     }
 
-    fn solve(&self, step: Move) -> Result<Solution> {
+    /// The fit after a move from the last survey.
+    pub fn solve(&self, step: Move) -> Result<Solution> {
         let surveyed =
             self.surveyed.iter().find(|s| s.step == step).expect("the move was surveyed");
         if let Some(solution) = surveyed.solution.lock().expect("no holder panics").clone() {

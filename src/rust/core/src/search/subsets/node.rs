@@ -1,6 +1,7 @@
 //! A model in the branch and bound, with the terms that its descendants may drop.
 
 use super::inverse::Inverse;
+use crate::collinearity::parts_of;
 use crate::design::{Layout, Move};
 use crate::linalg::vector::norm_squared;
 use crate::model::{Fitted, LeastSquares};
@@ -104,10 +105,7 @@ fn urgent(model: &LeastSquares, free: &[usize]) -> Vec<bool> {
             basis.norm(column).powi(2) * norm_squared(basis.dual(place)) > WELL_CONDITIONED;
     }
     for &aliased in basis.aliased() {
-        let parts = basis.solve(basis.column(aliased)).into_iter().zip(basis.independent());
-        for (_, &column) in
-            parts.filter(|&(b, &j)| j != 0 && b.abs() * basis.norm(j) > 1e-12 * basis.norm(aliased))
-        {
+        for (column, _) in parts_of(basis, aliased).filter(|part| part.0 != 0) {
             is_urgent[layout.term_of(column)] |= layout.term_of(column) != layout.term_of(aliased);
         }
     }

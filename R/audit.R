@@ -1,0 +1,158 @@
+#' Why each term is in or out
+#'
+#' Lists every original candidate of a selection, with the stage of the chain that decided it.
+#'
+#' @param selection A [selection][vs_terms].
+#' @param ... Must be empty.
+#' @param signs A character vector of `"+"` and `"-"`, named by terms: the signs that you expect.
+#'   Only a term with one coefficient has a sign. It is that of the coefficient, so with a
+#'   decreasing link, such as Gamma's inverse, it is opposite to the effect on the mean.
+#' @returns A data frame with a row for each candidate: `term`, `kept`, `stage` (its number and
+#'   name), `reason`, `sign` (in the chosen model), `expected_sign`, and `flag`, which is `TRUE`
+#'   where the two signs differ.
+#' @examples
+#' chosen <- vs_screen(mpg ~ ., mtcars, exclude = "carb") |> vs_backward(include = "hp")
+#' vs_audit(chosen, signs = c(wt = "-", hp = "+"))
+#' @export
+vs_audit <- function(selection, ..., signs = NULL) {
+  check_no_dots(...)
+  check_selection(selection)
+  info <- details(selection)
+  spec <- info$spec
+  terms <- c(term_labels(spec), unname(spec$removed))
+  keys <- c(term_keys(spec), unname(spec$removed))
+  stages <- reasons <- character(length(terms))
+  for (i in seq_along(info$stages)) {
+    stage <- info$stages[[i]]
+    place <- c(match(stage$candidates, terms), match(stage$removed, keys))
+    stages[place] <- paste0(i, ": ", stage_name(stage))
+    reasons[place] <- c(stage_reasons(stage), names(stage$removed))
+  }
+  reasons[terms %in% info$include] <- "included"
+
+  fitted <- fitted_signs(selection, terms)
+  expected <- expected_signs(signs, spec, keys)
+  columns <- list(
+    term = terms,
+    kept = terms %in% vs_terms(selection),
+    stage = stages,
+    reason = reasons,
+    sign = fitted,
+    expected_sign = expected,
+    flag = !is.na(fitted) & !is.na(expected) & fitted != expected
+  )
+  unsigned <- terms[columns$kept & is.na(fitted) & !is.na(expected)]
+  if (length(unsigned) > 0) {
+    warn(
+      "sign",
+      "The sign of {quoted(unsigned)} cannot be checked, as {?it has/they have} no single coefficient."
+    )
+  }
+  new_result(columns, "vs_audit", list())
+}
+
+stage_name <- function(stage) {
+  switch(
+    stage$kind,
+    screen = "screening",
+    path = paste(tolower(direction_titles[[stage$arguments$direction]]), stage$request$name),
+    subsets = paste("subsets", stage$requests[[1]]$name)
+  )
+}
+
+# A reason for each of a stage's candidates.
+stage_reasons <- function(stage) {
+  is_kept <- stage$candidates %in% stage$terms
+  switch(
+    stage$kind,
+    screen = ifelse(
+      is_kept,
+      "within the limits",
+      describe_findings(stage$removals)[match(stage$candidates, stage$removals$term)]
+    ),
+    subsets = ifelse(is_kept, "in the chosen subset", "not in the chosen subset"),
+    path = path_reasons(stage, is_kept)
+  )
+}
+
+# A term's last move or, if it never moved, what its move would have given when last considered.
+path_reasons <- function(stage, is_kept) {
+  last_of <- function(terms) length(terms) + 1L - match(seq_along(is_kept), rev(terms))
+  number <- function(value) ifelse(is.na(value), "no better", signif(value, 5))
+  moved <- last_of(stage$visits$term)
+  considered <- last_of(stage$considered$term)
+  name <- stage$request$name
+  unmoved <- ifelse(
+    is.na(considered),
+    ifelse(is_kept, "in the model from the start", "never eligible, for want of its margins"),
+    paste0(
+      ifelse(is_kept, "dropping", "adding"),
+      " it would give ",
+      name,
+      " ",
+      number(stage$considered$value[considered])
+    )
+  )
+  ifelse(
+    is.na(moved),
+    unmoved,
+    paste0(
+      ifelse(is_kept, "added", "dropped"),
+      " at step ",
+      moved - 1,
+      " (",
+      name,
+      " ",
+      number(stage$visits$value[moved]),
+      ")"
+    )
+  )
+}
+
+fitted_signs <- function(selection, terms) {
+  spec <- chosen_spec(selection)
+  if (is.null(spec$response)) {
+    return(rep(NA_character_, length(terms)))
+  }
+  fit <- vs_model(selection)
+  owners <- c(NA, term_keys(parse_terms(fit$terms)))[attr(stats::model.matrix(fit), "assign") + 1]
+  owners[owners %in% owners[duplicated(owners)]] <- NA
+  estimates <- coef(fit)[match(term_keys(spec), owners)]
+  unname(c("-", NA, "+")[sign(estimates) + 2][match(terms, term_labels(spec))])
+}
+
+expected_signs <- function(signs, spec, keys) {
+  if (
+    !is.null(signs) &&
+      !(is.character(signs) && rlang::is_named(signs) && all(signs %in% c("+", "-")))
+  ) {
+    fail(
+      "argument",
+      "{.arg signs} must be {.val +} or {.val -}, named by terms, as in {.code c(age = \"+\")}."
+    )
+  }
+  expected <- rep(NA_character_, length(keys))
+  for (name in names(signs)) {
+    expected[match_terms(spec, name, "signs")] <- signs[[name]]
+  }
+  expected
+}
+
+#' @export
+print.vs_audit <- function(x, ...) {
+  say("Audit: ", sum(x$kept), " of ", count_of(nrow(x), "candidate"), " kept")
+  cat("\n")
+  table <- plain_table(x)[order(!x$kept), ]
+  print_table(
+    if (all(is.na(x$expected_sign))) {
+      table[setdiff(names(table), c("expected_sign", "flag"))]
+    } else {
+      table
+    }
+  )
+  if (any(x$flag)) {
+    cat("\n")
+    say("Sign contrary to expectation: ", toString(x$term[x$flag]))
+  }
+  invisible(x)
+}

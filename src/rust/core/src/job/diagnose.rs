@@ -1,0 +1,89 @@
+//! Jobs that concern only the columns, and not the response.
+
+use faer::{Mat, MatRef};
+
+use super::{Data, Workspace};
+use crate::collinearity::{dependencies, inflation, Inflation};
+use crate::linalg::Regression;
+use crate::model::{Compressed, Health};
+use crate::screening::{self, Screening};
+use crate::{Error, Monitor, Result};
+
+fn on_columns<T>(
+    data: &Data,
+    monitor: &Monitor,
+    job: impl FnOnce(Workspace) -> Result<T>,
+) -> Result<T> {
+    let filler = Regression::filler(data.rows.count());
+    Data { rows: data.rows.clone(), response: &filler, offset: None, glm: None, ..*data }
+        .prepare(false, monitor, job)
+}
+
+pub struct Inflations {
+    pub terms: Vec<Inflation>,
+    pub dependencies: Vec<Vec<usize>>,
+    pub health: Health,
+}
+
+/// Variance inflation in the model with all the terms. A GLM's is under its working weights.
+pub fn vif(data: &Data, monitor: &Monitor) -> Result<Inflations> {
+    let (layout, terms) = (data.layout, data.layout.terms.all());
+    on_columns(data, monitor, |workspace| {
+        let Regression { design, response, .. } = *workspace.compressed.problem;
+        let mut basis = workspace.compressed.into_model(&terms)?.basis;
+        let mut health = Health::default();
+        if let Some(problem) = data.glm_problem(design, monitor) {
+            let fit = problem.irls(basis.independent(), &terms)?;
+            health.separating = problem.separating_terms(&fit.solution)?;
+            health.unconverged = (!fit.solution.converged).then(|| terms.clone());
+            let weighted = Regression::new(design, response, Some(&fit.weights))?;
+            basis = Compressed::new(&weighted, data.tolerance, false, monitor)?
+                .into_model(&terms)?
+                .basis;
+        }
+        let dependencies = dependencies(&basis, |column| layout.term_of(column));
+        Ok(Inflations { terms: inflation(layout, &basis, &terms, monitor)?, dependencies, health })
+    })
+}
+
+pub fn screen(data: &Data, rules: &screening::Rules, monitor: &Monitor) -> Result<Screening> {
+    on_columns(data, monitor, |workspace| {
+        screening::screen(data.layout, workspace.compressed.factor, data.tolerance, rules, monitor)
+    })
+}
+
+pub struct Conditioning {
+    /// Largest first.
+    pub singular_values: Vec<f64>,
+    /// The share of each column's variance (across) that is due to each dimension (down).
+    pub proportions: Mat<f64>,
+}
+
+/// Belsley's diagnostics, on columns scaled to unit length. The layout must have no intercept, so
+/// that its columns are not centred.
+pub fn condition(data: &Data, monitor: &Monitor) -> Result<Conditioning> {
+    on_columns(data, monitor, |workspace| {
+        let (factor, size) = (&workspace.compressed.factor, data.layout.width() - 1);
+        let columns = MatRef::from_column_major_slice(&factor.values, factor.height, size + 2)
+            .subcols(1, size);
+        let entry = |i: usize, j: usize| {
+            if i < factor.height {
+                columns[(i, j)] / factor.norms[j + 1].1.max(1e-300)
+            } else {
+                0.0
+            }
+        };
+        let svd = Mat::from_fn(factor.height.max(size), size, entry)
+            .thin_svd()
+            .map_err(|_| Error::ResponseRange)?;
+        let singular_values: Vec<f64> = svd.S().column_vector().iter().copied().collect();
+        let variances = Mat::from_fn(size, size, |k, j| {
+            (svd.V()[(j, k)] / singular_values[k].max(1e-15)).powi(2)
+        });
+        let totals: Vec<f64> = variances.col_iter().map(|column| column.sum()).collect();
+        Ok(Conditioning {
+            singular_values,
+            proportions: Mat::from_fn(size, size, |k, j| variances[(k, j)] / totals[j]),
+        })
+    })
+}

@@ -1,0 +1,144 @@
+//! Splits rows into folds. Each is compressed once, and a training set is a merge of the others.
+
+use rayon::prelude::*;
+
+use super::{Data, GlmData, Workspace};
+use crate::design::{Design, Rows};
+use crate::linalg::{Accuracy, Factor, Regression};
+use crate::model::{Compressed, Fitted, HeldOut, Measure, Validated};
+use crate::{Monitor, Result};
+
+/// How to measure accuracy.
+pub struct Validation<'a> {
+    /// The rows to fit and to predict, with the terms of the problem that is being searched.
+    pub pool: &'a Data<'a>,
+    /// Each row's fold, from 1. Rows in fold 0 are never predicted. `None` scores the training rows.
+    pub folds: Option<&'a [i32]>,
+    pub measure: Measure,
+    pub threshold: f64,
+}
+
+pub struct Folds<'a> {
+    validation: &'a Validation<'a>,
+    splits: Vec<(Workspace<'a>, &'a HeldOut<'a>)>,
+}
+
+impl<'a> Folds<'a> {
+    pub fn validate(&self, whole: Fitted<'a>) -> Result<Fitted<'a>> {
+        let terms = whole.model().terms();
+        let folds = self
+            .splits
+            .par_iter()
+            .map(|(training, held_out)| Ok((training.model(terms)?, *held_out)));
+        let folds = folds.collect::<Result<_>>()?;
+        Ok(Fitted::Validated(Box::new(Validated::new(
+            whole,
+            folds,
+            self.validation.measure,
+            self.validation.threshold,
+        )?)))
+    }
+}
+
+/// The pool's vectors on some of its rows.
+struct Part {
+    rows: Rows,
+    response: Vec<f64>,
+    working: Vec<f64>,
+    weights: Option<Vec<f64>>,
+    offset: Option<Vec<f64>>,
+    trials: Option<Vec<f64>>,
+    initial: Option<Vec<f64>>,
+}
+
+impl Part {
+    fn new(pool: &Data, working: &[f64], has_row: impl Fn(usize) -> bool) -> Self {
+        let places = || (0..working.len()).filter(|&place| has_row(place));
+        let take = |values: &[f64]| places().map(|place| values[place]).collect::<Vec<f64>>();
+        Self {
+            rows: pool.rows.subset(places()),
+            response: take(pool.response),
+            working: take(working),
+            weights: pool.weights.map(take),
+            offset: pool.offset.map(take),
+            trials: pool.glm.and_then(|glm| glm.trials).map(take),
+            initial: pool.glm.map(|glm| take(glm.initial)),
+        }
+    }
+
+    fn data<'a>(&'a self, pool: &Data<'a>) -> Data<'a> {
+        let glm = pool.glm.zip(self.initial.as_deref()).map(|(glm, initial)| GlmData {
+            trials: self.trials.as_deref(),
+            initial,
+            ..glm
+        });
+        Data {
+            rows: self.rows.clone(),
+            response: &self.response,
+            weights: self.weights.as_deref(),
+            offset: self.offset.as_deref(),
+            glm,
+            ..*pool
+        }
+    }
+}
+
+/// Runs `job` with the folds that `validation` asks for, if any.
+pub fn with_folds<T>(
+    validation: Option<&Validation>,
+    monitor: &Monitor,
+    job: impl FnOnce(Option<&Folds>) -> Result<T>,
+) -> Result<T> {
+    let Some(validation) = validation else { return job(None) };
+    let (pool, width) = (validation.pool, validation.pool.layout.width());
+    let fold_of = |place: usize| validation.folds.map_or(1, |folds| folds[place] as usize);
+    let mut ids: Vec<usize> = (0..pool.rows.count()).map(fold_of).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let tested: Vec<usize> = (0..ids.len()).filter(|&i| ids[i] != 0).collect();
+    let trains_on = |fold: usize, other: usize| validation.folds.is_none() || other != fold;
+    monitor.reserve(
+        tested.len() as f64
+            * (7 * pool.rows.count() + 4 * width * width.min(pool.rows.count())) as f64,
+    )?;
+
+    // All parts share the pool's scaling, so that coefficients carry over between them.
+    let (whole, working) = (Design::new(pool.layout, pool.rows.clone())?, pool.working_response());
+    let scaling = Regression::new(&whole, &working, pool.weights)?.scaling;
+    let own = ids.iter().map(|&id| Part::new(pool, &working, |place| fold_of(place) == id));
+    let others = tested
+        .iter()
+        .map(|&i| Part::new(pool, &working, |place| trains_on(ids[i], fold_of(place))));
+    let parts: Vec<Part> = own.chain(others).collect();
+    let designs: Vec<Design> = parts.iter().map(|part| whole.on_rows(part.rows.clone())).collect();
+    let problem = |i: usize| Regression {
+        design: &designs[i],
+        response: &parts[i].working,
+        weights: parts[i].weights.as_deref(),
+        scaling,
+    };
+    let problems: Vec<Regression> = (0..parts.len()).map(problem).collect();
+    let compress =
+        |problem: &Regression| problem.compress((0..width).collect(), Accuracy::Full, monitor);
+    let factors: Vec<Factor> =
+        problems[..ids.len()].par_iter().map(compress).collect::<Result<_>>()?;
+
+    let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
+    let held_out = |&i: &usize| {
+        let glm = pool.glm.map(|glm| (glm.family, data[i].response, data[i].offset));
+        HeldOut { problem: &problems[i], factor: &factors[i], glm, monitor }
+    };
+    let held_out: Vec<HeldOut> = tested.iter().map(held_out).collect();
+    let split = |(place, &i): (usize, &usize)| {
+        monitor.check()?;
+        let problem = &problems[ids.len() + place];
+        let factor = problem
+            .merge((0..ids.len()).filter(|&j| trains_on(i, j)).map(|j| &factors[j]).collect())?;
+        let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
+        Ok((Workspace { data: &data[ids.len() + place], compressed }, &held_out[place]))
+    };
+    job(Some(&Folds {
+        validation,
+        splits: tested.par_iter().enumerate().map(split).collect::<Result<_>>()?,
+    }))
+}

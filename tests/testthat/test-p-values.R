@@ -1,0 +1,53 @@
+# Stepwise selection by `add1()` and `drop1()`, as a table of moves and their p-values.
+p_value_loop <- function(fit, upper, direction, test, enter = 0.05, remove = 0.1) {
+  moves <- character()
+  values <- numeric()
+  best <- function(table, choose) {
+    p <- table[-1, ncol(table)]
+    list(term = rownames(table)[-1][choose(p)], p = p[choose(p)])
+  }
+  repeat {
+    can_drop <- direction != "forward" && length(drop.scope(fit)) > 0
+    can_add <- direction != "backward" && length(add.scope(fit, upper)) > 0
+    move <- if (can_drop) c(best(drop1(fit, test = test), which.max), sign = "-")
+    if (!isTRUE(move$p > remove)) {
+      move <- if (can_add) c(best(add1(fit, upper, test = test), which.min), sign = "+")
+      if (!isTRUE(move$p < enter)) {
+        return(list(anova = list(Step = c("", moves)), values = values))
+      }
+    }
+    moves <- c(moves, paste(move$sign, move$term))
+    values <- c(values, move$p)
+    fit <- update(fit, paste("~ .", move$sign, move$term))
+  }
+}
+
+test_that("p-value moves equal those of add1() and drop1()", {
+  families <- list(NULL, NULL, binomial(), poisson(), Gamma("log"), quasipoisson())
+  for (seed in 1:120) {
+    family <- families[[seed %% 6 + 1]]
+    problem <- random_problem(seed, family %||% gaussian(), aliased = FALSE, n = 150)
+    direction <- pick(c("forward", "backward", "both"))
+    full <- formula_of(problem$terms)
+    fit <- portable_fit(if (direction == "backward") full else y ~ 1, problem$data, family, weighted = TRUE)
+    test <- if (isTRUE(family$family %in% c("binomial", "poisson"))) "LRT" else "F"
+    expected <- quietly(p_value_loop(fit, full, direction, test))
+    search <- list(forward = vs_forward, backward = vs_backward, both = vs_stepwise)[[direction]]
+    path <- quietly(search(full, problem$data, family = family, weights = w, criterion = "p"))
+    expect_equal(moves_of(path), moves_of(expected), info = seed)
+    expect_equal(log(path$value[-1]), log(expected$values), tolerance = 1e-5, info = seed)
+  }
+})
+
+test_that("p-values too small to hold are still ranked", {
+  d <- small_data(n = 5000)
+  d$y <- 10 * d$a + 11 * d$b + d$z
+  expect_equal(vs_terms(vs_forward(y ~ a + b, d, criterion = "p")), c("b", "a"))
+})
+
+test_that("a p-value search cannot cycle or saturate", {
+  expect_error(vs_stepwise(mpg ~ ., mtcars, criterion = "p", p_enter = 0.2), "p_remove", class = "varselr_error_argument")
+  path <- quietly(vs_stepwise(mpg ~ ., mtcars[1:8, ], criterion = "p", p_enter = 1, p_remove = 1, max_terms = Inf))
+  expect_equal(max(path$n_params), 7)
+  expect_error(vs_subsets(mpg ~ ., mtcars, criterion = "p"), class = "varselr_error_argument")
+})
