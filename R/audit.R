@@ -45,7 +45,8 @@ vs_audit <- function(selection, ..., signs = NULL) {
   if (length(unsigned) > 0) {
     warn(
       "sign",
-      "The sign of {quoted(unsigned)} cannot be checked, as {?it has/they have} no single coefficient."
+      "The sign of {quoted(unsigned)} cannot be checked, as {?it has/they have} no single
+       coefficient."
     )
   }
   new_result(columns, "vs_audit", list())
@@ -143,16 +144,11 @@ print.vs_audit <- function(x, ...) {
   say("Audit: ", sum(x$kept), " of ", count_of(nrow(x), "candidate"), " kept")
   cat("\n")
   table <- plain_table(x)[order(!x$kept), ]
-  print_table(
-    if (all(is.na(x$expected_sign))) {
-      table[setdiff(names(table), c("expected_sign", "flag"))]
-    } else {
-      table
-    }
-  )
+  table$sign[table$flag] <- paste(table$sign[table$flag], "(!)")
+  print_table(table[c("term", "kept", "sign", "stage", "reason")])
   if (any(x$flag)) {
     cat("\n")
-    say("Sign contrary to expectation: ", toString(x$term[x$flag]))
+    say("(!) Sign contrary to expectation: ", toString(x$term[x$flag]))
   }
   invisible(x)
 }

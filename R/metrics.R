@@ -25,7 +25,8 @@ vs_metrics <- function(observed, predicted, ..., threshold = 0.5) {
   if (length(observed) != length(predicted)) {
     fail(
       "argument",
-      "{.arg observed} has {length(observed)} value{?s}, but {.arg predicted} has {length(predicted)}."
+      "{.arg observed} has {length(observed)} value{?s}, but {.arg predicted} has
+       {length(predicted)}."
     )
   }
   y <- as_outcome(observed, levels(observed), "observed")

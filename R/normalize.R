@@ -48,7 +48,8 @@ as_plain_data <- function(data, arg) {
   if (anyDuplicated(names(data))) {
     fail(
       "data",
-      "{.arg {arg}} has more than one column named {quoted(names(data)[anyDuplicated(names(data))])}."
+      "{.arg {arg}} has more than one column named
+       {quoted(names(data)[anyDuplicated(names(data))])}."
     )
   }
   as.data.frame(data)

@@ -237,7 +237,8 @@ read_p_rule <- function(frame, direction) {
   if (!is.null(frame$target) || frame$min_improvement > 0) {
     fail(
       "argument",
-      "With {.code criterion = \"p\"}, use {.arg p_enter} and {.arg p_remove}, not {.arg target} or {.arg min_improvement}."
+      "With {.code criterion = \"p\"}, use {.arg p_enter} and {.arg p_remove}, not {.arg target}
+       or {.arg min_improvement}."
     )
   }
   if (frame$p_enter > frame$p_remove && direction %in% c("both", "alternate")) {

@@ -68,7 +68,8 @@ held_out_columns <- function(data, spec) {
   if (length(spec$frozen) > 0) {
     fail(
       "stale_data",
-      "Held-out rows need the raw variables of {quoted(names(spec$frozen))}, which are not available."
+      "Held-out rows need the raw variables of {quoted(names(spec$frozen))}, which are not
+       available."
     )
   }
   needed <- union(names(spec$data), if (!is.null(spec$weights)) spec$name_of_weights %||% "weights")
@@ -137,7 +138,8 @@ append_values <- function(old, rows, new, name) {
   if (length(unseen) > 0) {
     fail(
       "data",
-      "{quoted(name)} has {cli::qty(unseen)}level{?s} {.val {unseen}} in {.arg validation}, but not in the data."
+      "{quoted(name)} has {cli::qty(unseen)}level{?s} {.val {unseen}} in {.arg validation}, but
+       not in the data."
     )
   }
   codes <- c(as.integer(old), match(as.character(new), levels(old)))

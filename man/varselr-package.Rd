@@ -6,7 +6,7 @@
 \alias{varselr-package}
 \title{varselr: Fast and Exact Variable Selection for Regression}
 \description{
-Chooses the variables of linear and generalised linear models by forward, backward, stepwise and exact best-subset searches, and reports selection criteria and variance inflation. Calls look like lm(), terms move whole and respect their hierarchy, and results are data frames. The numerical work is done in 'Rust'.
+Chooses the variables of linear and generalised linear models by collinearity screening and by forward, backward, stepwise and exact best-subset searches, under information criteria, p-values or predictive accuracy. Calls look like lm(), terms move whole and respect their hierarchy, and results are data frames. The numerical work is done in 'Rust'.
 }
 \section{Options}{
 

@@ -29,7 +29,12 @@ test_that("p-value moves equal those of add1() and drop1()", {
     problem <- random_problem(seed, family %||% gaussian(), aliased = FALSE, n = 150)
     direction <- pick(c("forward", "backward", "both"))
     full <- formula_of(problem$terms)
-    fit <- portable_fit(if (direction == "backward") full else y ~ 1, problem$data, family, weighted = TRUE)
+    fit <- portable_fit(
+      if (direction == "backward") full else y ~ 1,
+      problem$data,
+      family,
+      weighted = TRUE
+    )
     test <- if (isTRUE(family$family %in% c("binomial", "poisson"))) "LRT" else "F"
     expected <- quietly(p_value_loop(fit, full, direction, test))
     search <- list(forward = vs_forward, backward = vs_backward, both = vs_stepwise)[[direction]]
@@ -46,8 +51,19 @@ test_that("p-values too small to hold are still ranked", {
 })
 
 test_that("a p-value search cannot cycle or saturate", {
-  expect_error(vs_stepwise(mpg ~ ., mtcars, criterion = "p", p_enter = 0.2), "p_remove", class = "varselr_error_argument")
-  path <- quietly(vs_stepwise(mpg ~ ., mtcars[1:8, ], criterion = "p", p_enter = 1, p_remove = 1, max_terms = Inf))
+  expect_error(
+    vs_stepwise(mpg ~ ., mtcars, criterion = "p", p_enter = 0.2),
+    "p_remove",
+    class = "varselr_error_argument"
+  )
+  path <- quietly(vs_stepwise(
+    mpg ~ .,
+    mtcars[1:8, ],
+    criterion = "p",
+    p_enter = 1,
+    p_remove = 1,
+    max_terms = Inf
+  ))
   expect_equal(max(path$n_params), 7)
   expect_error(vs_subsets(mpg ~ ., mtcars, criterion = "p"), class = "varselr_error_argument")
 })

@@ -27,18 +27,45 @@ test_that("measures equal refit-and-predict loops", {
     family <- families[[seed %% 6 + 1]]
     problem <- random_problem(seed, family %||% gaussian(), n = 240)
     d <- problem$data
-    criterion <- pick(c("MSE", "MAE", "deviance", if (identical(family$family, "binomial")) c("precision", "recall", "F1", "F1")))
+    criterion <- pick(c(
+      "MSE",
+      "MAE",
+      "deviance",
+      if (identical(family$family, "binomial")) c("precision", "recall", "F1", "F1")
+    ))
     kind <- pick(c("folds", "folds", "held out", "training"))
-    folds <- switch(kind, folds = sample(rep_len(1:3, 240)), `held out` = rep(0:1, c(180, 60)), rep(1, 240))
+    folds <- switch(
+      kind,
+      folds = sample(rep_len(1:3, 240)),
+      `held out` = rep(0:1, c(180, 60)),
+      rep(1, 240)
+    )
     validation <- switch(kind, folds = letters[folds], `held out` = d[folds == 1, ], "training")
     full <- formula_of(problem$terms, offset = TRUE)
     labels <- attr(terms(full), "term.labels")
     start <- if (coin()) labels else character()
     data <- if (kind == "held out") d[folds == 0, ] else d
-    path <- quietly(vs_stepwise(full, data, family = family, weights = w, from = start, criterion = criterion, validation = validation))
+    path <- quietly(vs_stepwise(
+      full,
+      data,
+      family = family,
+      weights = w,
+      from = start,
+      criterion = criterion,
+      validation = validation
+    ))
     models <- head(candidate_models(path, start), 10)
-    expected <- vapply(c(list(start), models), function(model) refit_measure(formula_of(model, TRUE), d, folds, criterion, family), 1)
-    expect_equal(c(path$value[1], head(vs_candidates(path)$value, 10)), unname(expected), tolerance = 1e-5, info = paste(seed, criterion, kind))
+    expected <- vapply(
+      c(list(start), models),
+      function(model) refit_measure(formula_of(model, TRUE), d, folds, criterion, family),
+      1
+    )
+    expect_equal(
+      c(path$value[1], head(vs_candidates(path)$value, 10)),
+      unname(expected),
+      tolerance = 1e-5,
+      info = paste(seed, criterion, kind)
+    )
   }
 })
 
@@ -47,25 +74,52 @@ test_that("subsets by accuracy equal enumeration, within a limit", {
     family <- if (criterion == "F1") binomial()
     d <- random_problem(7, family %||% gaussian(), n = 150)$data
     folds <- rep_len(1:3, 150)
-    table <- vs_subsets(y ~ a * b + f, d, family = family, weights = w, criterion = criterion, validation = folds, nbest = 2)
+    table <- vs_subsets(
+      y ~ a * b + f,
+      d,
+      family = family,
+      weights = w,
+      criterion = criterion,
+      validation = folds,
+      nbest = 2
+    )
     models <- all_models(c("a", "b", "f", "a:b"))
-    values <- vapply(models, function(model) refit_measure(formula_of(model), d, folds, criterion, family), 1)
+    values <- vapply(
+      models,
+      function(model) refit_measure(formula_of(model), d, folds, criterion, family),
+      1
+    )
     expect_best(table, models, values, 2, "size", larger_is_better = criterion == "F1")
   }
   wide <- data.frame(y = rnorm(50), matrix(rnorm(850), 50))
-  expect_error(vs_subsets(y ~ ., wide, criterion = "MSE"), "65,536", class = "varselr_error_too_many_to_validate")
-  expect_equal(vs_best(mpg ~ wt + hp, mtcars, criterion = c("MSE", "BIC", "MAE"))$criterion, c("MSE", "BIC", "MAE"))
+  expect_error(
+    vs_subsets(y ~ ., wide, criterion = "MSE"),
+    "65,536",
+    class = "varselr_error_too_many_to_validate"
+  )
+  expect_equal(
+    vs_best(mpg ~ wt + hp, mtcars, criterion = c("MSE", "BIC", "MAE"))$criterion,
+    c("MSE", "BIC", "MAE")
+  )
 })
 
 test_that("folds are seeded, and stratified for a binary outcome", {
   d <- transform(small_data(n = 200), y = seq_len(200) <= 20)
-  run <- function() withr::with_seed(1, quietly(vs_forward(y ~ a + b, d, family = binomial(), criterion = "deviance")))
+  run <- function() {
+    withr::with_seed(
+      1,
+      quietly(vs_forward(y ~ a + b, d, family = binomial(), criterion = "deviance"))
+    )
+  }
   expect_identical(run(), run())
   expect_equal(as.vector(table(last_stage(run())$arguments$validation$folds[d$y])), rep(2, 10))
 })
 
 test_that("leave-one-out MSE is PRESS over n", {
-  expect_equal(vs_backward(mpg ~ ., mtcars, criterion = "MSE", validation = 32)$value, vs_backward(mpg ~ ., mtcars, criterion = "PRESS")$value / 32)
+  expect_equal(
+    vs_backward(mpg ~ ., mtcars, criterion = "MSE", validation = 32)$value,
+    vs_backward(mpg ~ ., mtcars, criterion = "PRESS")$value / 32
+  )
 })
 
 test_that("a flat F1 at the start does not end a search in silence", {
@@ -75,7 +129,10 @@ test_that("a flat F1 at the start does not end a search in silence", {
   path <- vs_forward(y ~ ., d, family = binomial(), criterion = "F1")
   expect_equal(path$value[1:2], c(0, 0))
   expect_true(all(c("X1", "X2", "X3") %in% vs_terms(path)))
-  expect_message(vs_forward(y ~ X4, d, family = binomial(), criterion = "F1"), class = "varselr_message_one_class")
+  expect_message(
+    vs_forward(y ~ X4, d, family = binomial(), criterion = "F1"),
+    class = "varselr_message_one_class"
+  )
 })
 
 test_that("a bad validation is refused by name", {

@@ -211,8 +211,10 @@ impl Screen<'_> {
                 .filter(|finding| finding.value > limit)
                 .collect();
             let mean = |term: usize| {
-                let others: Vec<usize> = self.remaining().filter(|&other| !self.are_related(term, other)).collect();
-                others.iter().map(|&other| self.strength(term, other)).sum::<f64>() / others.len() as f64
+                let others: Vec<usize> =
+                    self.remaining().filter(|&other| !self.are_related(term, other)).collect();
+                others.iter().map(|&other| self.strength(term, other)).sum::<f64>()
+                    / others.len() as f64
             };
             // Rounding must not decide between two terms that are equally correlated with the rest.
             let key = |finding: &&Finding| {

@@ -28,7 +28,8 @@ pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<As
             fit,
             full_misfit: match &fitted {
                 Fitted::Linear(model) => model.clone().with_full_likelihood().fit().misfit,
-                Fitted::General(model) => model.misfit_as_glm()?, Fitted::Validated(model) => model.fit().misfit,
+                Fitted::General(model) => model.misfit_as_glm()?,
+                Fitted::Validated(model) => model.fit().misfit,
             },
             null_deviance: workspace.null_deviance(&fitted),
             dispersion: fitted.dispersion(),

@@ -4,6 +4,7 @@
 //! respects the hierarchy appears once. Dropping terms cannot lower the deviance. So `m` more drops
 //! cost at least the `m`-th smallest single cost, and at least the `m` smallest shares.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
@@ -40,6 +41,8 @@ struct Depth {
     /// The sum of the smallest shares, less one of them.
     other_shares: f64,
     least_cost: f64,
+    /// The most that the drops may cost.
+    room: f64,
 }
 
 impl Tree<'_> {
@@ -87,57 +90,66 @@ impl Tree<'_> {
         // Where a drop can recode other terms, a smaller model may fit better, and nothing bounds it.
         let floor = if self.layout.is_nested() { deviance } else { f64::NEG_INFINITY };
         let mut depths = self.depths(free, &prices, rank, last);
-        let has_room = |depths: &[Depth], m: usize, cost: f64| {
-            floor + cost.max(depths[m].least_cost) <= board.cutoff(size - m, depths[m].least_rank)
-        };
-        let Some(first) = (first..=last).find(|&m| has_room(&depths, m, 0.0)) else {
+        (first..=last)
+            .for_each(|m| depths[m].room = board.cutoff(size - m, depths[m].least_rank) - floor);
+        let Some(first) = (first..=last).find(|&m| depths[m].least_cost <= depths[m].room) else {
             return Ok(());
         };
         let (order, droppable) = self.order(free, &prices, trail);
-        let mut costs: Vec<f64> = prices.iter().map(|price| price.cost).collect();
+        let mut costs: Vec<f64> = order.iter().rev().map(|&i| prices[i].cost).collect();
         costs.sort_unstable_by(f64::total_cmp);
         (first..=last).for_each(|m| depths[m].least_cost = depths[m].least_cost.max(costs[m - 1]));
-        let Some(first) = (first..=last).find(|&m| has_room(&depths, m, 0.0)) else {
+
+        // The numbers of drops that could pay under a child, with a bound on the cost of each.
+        let open = |place: usize, known: f64| {
+            let (Price { cost, share, .. }, depths) = (prices[order[place]], &depths);
+            let bound = move |m: usize| {
+                (m, cost.max(known).max(share + depths[m].other_shares).max(depths[m].least_cost))
+            };
+            (first..=last.min(free.len() - place))
+                .map(bound)
+                .filter(|&(m, bound)| bound <= depths[m].room)
+        };
+        let places = 0..droppable.min(free.len() + 1 - first);
+        let Some(skipped) = places.clone().find(|&place| open(place, 0.0).next().is_some()) else {
             return Ok(());
         };
-        let last = (first..=last).rfind(|&m| has_room(&depths, m, 0.0)).unwrap_or(first);
-
         let free: Vec<usize> = order.iter().map(|&i| free[i]).collect();
-        node.arrange(&order);
-        let places = 0..droppable.min(free.len() + 1 - first);
+        node.arrange(&order[skipped..]);
         let press_bounds = self.press_bounds(&free, places.len(), trail)?;
         let is_late = board.is_out_of_time();
         let explore = |place: usize| {
-            let Price { cost, share, .. } = prices[order[place]];
-            let cost = press_bounds.get(place).map_or(cost, |bound| cost.max(bound - deviance));
-            let least_cost = |m: usize| cost.max(share + depths[m].other_shares);
-            let mut open = (first..=last.min(free.len() - place))
-                .filter(|&m| has_room(&depths, m, least_cost(m)));
+            let open = open(place, press_bounds.get(place).map_or(0.0, |bound| bound - deviance));
+            // The board may have improved since this node was priced.
+            let mut open = open.filter(|&(m, bound)| {
+                floor + bound <= board.cutoff(size - m, depths[m].least_rank)
+            });
             if is_late {
-                let bound = |m: usize| floor + least_cost(m).max(depths[m].least_cost);
-                open.for_each(|m| board.abandon(size - m, depths[m].least_rank, bound(m).max(0.0)));
+                open.for_each(|(m, bound)| {
+                    board.abandon(size - m, depths[m].least_rank, (floor + bound).max(0.0))
+                });
                 return Ok(());
             }
             let Some(fewest) = open.next() else { return Ok(()) };
-            let drops = fewest - 1..=open.next_back().unwrap_or(fewest) - 1;
+            let drops = fewest.0 - 1..=open.next_back().unwrap_or(fewest).0 - 1;
             let trail = &Trail { last: Some((free[place], trail)), length: trail.length + 1 };
-            let mut rest = std::borrow::Cow::from(&free[place + 1..]);
+            let mut rest = Cow::from(&free[place + 1..]);
             if droppable < free.len() {
                 // Fixing a term fixes its margins.
                 rest.to_mut().retain(|&term| {
                     !terms.containers(term).iter().any(|t| free[..place].contains(t))
                 });
             }
-            self.visit(node.child(&free, place, &rest)?, &rest, drops, trail)
+            self.visit(node.child(&free[skipped..], place - skipped, &rest)?, &rest, drops, trail)
         };
         // The cheapest drops go first, as they lead to the best models.
         let is_worth_sharing = matches!(node, Node::General(_))
             || self.press.is_some()
-            || (free.len() > 14 && trail.length < 12);
+            || (free.len() > 14 && trail.length < 8);
         if is_worth_sharing {
-            places.into_par_iter().rev().with_max_len(1).try_for_each(explore)
+            (skipped..places.end).into_par_iter().rev().with_max_len(1).try_for_each(explore)
         } else {
-            places.rev().try_for_each(explore)
+            (skipped..places.end).rev().try_for_each(explore)
         }
     }
 
@@ -165,6 +177,7 @@ impl Tree<'_> {
             least_rank: if self.layout.is_nested() { rank } else { 0 },
             other_shares: 0.0,
             least_cost: 0.0,
+            room: 0.0,
         };
         let deeper = |m: usize| {
             if m > 0 {
@@ -187,9 +200,14 @@ impl Tree<'_> {
         let is_held = |i: usize| {
             has_containers && terms.containers(free[i]).iter().any(|&term| present[term])
         };
-        let key = |i: usize| (is_held(i), !prices[i].is_urgent, !prices[i].cost.to_bits(), i);
-        let mut keys: Vec<_> = (0..free.len()).map(key).collect();
+        // Whole numbers sort fastest: two flags, the leading bits of the cost, and the place.
+        let key = |i: usize| {
+            let flags = 2 * u64::from(is_held(i)) + u64::from(!prices[i].is_urgent);
+            flags << 62 | (!prices[i].cost.to_bits() >> 26) << 24 | i as u64
+        };
+        let mut keys: Vec<u64> = (0..free.len()).map(key).collect();
         keys.sort_unstable();
-        (keys.iter().map(|key| key.3).collect(), keys.partition_point(|key| !key.0))
+        let droppable = keys.partition_point(|key| key >> 63 == 0);
+        (keys.into_iter().map(|key| key as usize % (1 << 24)).collect(), droppable)
     }
 }
