@@ -13,7 +13,14 @@ assess_model <- function(design, criteria) {
 inflate_variances <- function(design) run_engine(engine_vif, design, labels = design$labels)
 
 search_subsets <- function(design, search) {
-  run_engine(engine_subsets, design, search, enc2utf8(design$labels), labels = design$labels)
+  run_engine(
+    engine_subsets,
+    design,
+    search,
+    enc2utf8(design$labels),
+    labels = design$labels,
+    unit = "model"
+  )
 }
 
 screen_terms <- function(design, rules) {
@@ -26,7 +33,7 @@ measure_accuracy <- function(observed, predicted, names, threshold) {
   engine_measure(observed, predicted, names, as.double(threshold))
 }
 
-run_engine <- function(routine, ..., labels = NULL) {
+run_engine <- function(routine, ..., labels = NULL, unit = "step") {
   threads <- getOption("varselr.threads")
   check_number(
     threads,
@@ -40,7 +47,7 @@ run_engine <- function(routine, ..., labels = NULL) {
     threads = threads,
     most_threads = most_threads(),
     memory_limit = memory_limit(),
-    tick = progress_ticker(environment())
+    tick = progress_ticker(environment(), unit)
   )
   result <- routine(..., host)
   if (!is.null(result[["error"]])) {
@@ -61,13 +68,15 @@ memory_limit <- function() {
 }
 
 # The engine calls the ticker ten times a second. A quick job never pays for a bar.
-progress_ticker <- function(frame) {
+progress_ticker <- function(frame, unit) {
   bar <- NULL
-  function(done, total) {
+  function(done) {
     if (is.null(bar)) {
-      bar <<- cli::cli_progress_bar("Searching", total = NA, auto_terminate = FALSE, .envir = frame)
+      format <- "{cli::pb_spin} Working {cli::pb_status}| {cli::pb_elapsed}"
+      bar <<- cli::cli_progress_bar(format = format, .envir = frame)
     }
-    cli::cli_progress_update(set = done, total = if (total > 0) total, id = bar, .envir = frame)
+    status <- if (done > 0) paste0("| ", count_of(done, unit), " ") else ""
+    cli::cli_progress_update(status = status, id = bar, .envir = frame)
   }
 }
 

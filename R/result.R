@@ -78,5 +78,5 @@ print_table <- function(x, digits = 5) {
 }
 
 count_of <- function(count, noun) {
-  paste0(format(count, big.mark = ","), " ", noun, if (count != 1) "s")
+  paste0(format(count, big.mark = ",", scientific = FALSE), " ", noun, if (count != 1) "s")
 }

@@ -36,7 +36,7 @@ step_fit <- function(object, given, spec, formula, run, i) {
 
   call <- object$call
   call$formula <- formula
-  for (name in intersect(c("tol", "init.theta"), names(fit$call))) {
+  for (name in names(fit$call)[names(fit$call) %in% c("tol", "init.theta")]) {
     call[[name]] <- fit$call[[name]]
   }
   fit$call <- call

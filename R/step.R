@@ -57,7 +57,7 @@ vs_step <- function(
   given <- spec_from_fit(object, parsed = bounds$upper)
   input <- prepare(given, as_given = TRUE)
   run <- run_step(input, bounds, scale, k, steps, exhaustive = trace > 0)
-  formulas <- step_formulas(object, run, every = trace > 0 || !is.null(keep))
+  formulas <- step_formulas(formula(object), run, every = trace > 0 || !is.null(keep))
   run$changes <- step_changes(run, formulas, input$spec)
   if (trace > 0) {
     print_step_trace(run, formulas, input, test)
@@ -194,14 +194,13 @@ run_step <- function(input, bounds, scale, k, steps, exhaustive) {
 
 # The formula at each step. `update()` orders the variables of an interaction by the formula before
 # it, so with interactions every step is taken. Otherwise only the ends are needed, unless `every`.
-step_formulas <- function(object, run, every) {
+step_formulas <- function(first, run, every) {
   terms <- term_expressions(run$spec, run$visits$term[-1])
   move <- function(right, i) call(if (run$visits$is_drop[[i]]) "-" else "+", right, terms[[i - 1]])
   apply_moves <- function(formula, moves) {
     change <- structure(call("~", Reduce(move, moves, quote(.))), class = "formula")
     stats::update.formula(formula, change)
   }
-  first <- formula(object)
   moves <- seq_along(run$visits$term)[-1]
   if (length(moves) == 0) {
     return(list(first))

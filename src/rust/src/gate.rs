@@ -30,7 +30,7 @@ fn is_interrupted() -> bool {
 pub struct Host {
     threads: usize,
     memory_limit: f64,
-    /// Called with the work done and the total, while a job lasts.
+    /// Called with the work done, while a job lasts.
     tick: Function,
 }
 
@@ -65,8 +65,7 @@ impl Host {
     }
 
     fn attend(&self, monitor: &Monitor) {
-        let (done, total) = monitor.progress();
-        if is_interrupted() || self.tick.call(pairlist!(done as f64, total as f64)).is_err() {
+        if is_interrupted() || self.tick.call(pairlist!(monitor.progress() as f64)).is_err() {
             monitor.cancel();
         }
     }

@@ -24,8 +24,13 @@ fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
         let scan = |parts: &Vec<_>| {
             parts.iter().map(|&x| rows.summarise(&[x])).fold(Summary::EMPTY, Summary::merge)
         };
-        let summaries: Vec<Summary> = Host::new(host)
-            .run(|_| Ok(columns.par_iter().with_min_len(grain(count)).map(scan).collect()))?;
+        // Waking the workers takes longer than a small scan.
+        let summaries: Vec<Summary> = if columns.len() <= 8 * grain(count) {
+            columns.iter().map(scan).collect()
+        } else {
+            Host::new(host)
+                .run(|_| Ok(columns.par_iter().with_min_len(grain(count)).map(scan).collect()))?
+        };
         Ok(output::summaries(&summaries))
     })
 }

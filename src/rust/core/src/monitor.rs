@@ -9,17 +9,11 @@ pub struct Monitor {
     memory_limit: f64,
     cancelled: AtomicBool,
     done: AtomicUsize,
-    total: AtomicUsize,
 }
 
 impl Monitor {
     pub fn new(memory_limit: f64) -> Self {
-        Self {
-            memory_limit,
-            cancelled: AtomicBool::new(false),
-            done: AtomicUsize::new(0),
-            total: AtomicUsize::new(0),
-        }
+        Self { memory_limit, cancelled: AtomicBool::new(false), done: AtomicUsize::new(0) }
     }
 
     pub fn cancel(&self) {
@@ -48,14 +42,21 @@ impl Monitor {
         Ok(())
     }
 
-    pub fn report(&self, done: usize, total: usize) {
-        self.done.store(done, Relaxed);
-        self.total.store(total, Relaxed);
+    pub fn advance(&self, count: usize) {
+        self.done.fetch_add(count, Relaxed);
     }
 
-    /// Units of work done, and the total, which is zero while unknown.
-    pub fn progress(&self) -> (usize, usize) {
-        (self.done.load(Relaxed), self.total.load(Relaxed))
+    /// Counts a model of an exact search. Only one in 64 touches the shared counter, chosen by the
+    /// last bits of its deviance, so the count is approximate.
+    pub fn count_model(&self, deviance: f64) {
+        if deviance.to_bits() % 64 == 1 {
+            self.advance(64);
+        }
+    }
+
+    /// The steps made, or the models visited.
+    pub fn progress(&self) -> usize {
+        self.done.load(Relaxed)
     }
 }
 

@@ -118,10 +118,11 @@ pub fn search(
     search.arrive(None);
     while search.path.visits.len() <= rules.max_steps {
         monitor.check()?;
-        monitor.report(search.path.visits.len() - 1, 0);
+
         let stop = match search.next_move()? {
             Ok(step) => {
                 search.model.make(step)?;
+                monitor.advance(1);
                 search.arrive(Some(step))
             }
             Err(stop) => Some(stop),

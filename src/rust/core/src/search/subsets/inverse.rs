@@ -1,6 +1,7 @@
 //! The fast state of a least-squares node: the coefficients `b` and inverse cross-products `V` of
 //! the columns that may still be dropped. Dropping a set `S` of them costs `b_S' inv(V_SS) b_S`.
 
+use super::few::{least_costs, FEW};
 use super::node::Price;
 use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::Basis;
@@ -71,6 +72,11 @@ impl Inverse {
             is_urgent: false,
         };
         (0..self.firsts.len() - 1).map(price).collect()
+    }
+
+    /// See [`least_costs`]. `None` if a term has several columns.
+    pub fn costs_of_keeping(&self, most: usize) -> Option<[f64; FEW + 1]> {
+        self.firsts.is_empty().then(|| least_costs(&self.coefficients, &self.matrix, most))
     }
 
     /// The state with just these terms free, in this order.

@@ -60,6 +60,7 @@ pub fn list<G: Grower>(
 ) -> Result<()> {
     monitor.check()?;
     let (fit, size, most) = (state.fit(), model.len(), board.goal.max_terms);
+    monitor.count_model(fit.deviance);
     let next = if size < most && fit.rank <= board.goal.max_rank {
         joinable(terms, &model, first)
     } else {

@@ -5,6 +5,7 @@
 //! offer what they find to a [`Board`].
 
 mod board;
+mod few;
 mod inverse;
 pub mod listing;
 mod node;

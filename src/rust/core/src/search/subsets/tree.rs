@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
+use super::few::FEW;
 use super::node::{Node, Price};
 use super::Board;
 use crate::design::Layout;
@@ -76,6 +77,7 @@ impl Tree<'_> {
         self.monitor.check()?;
         let (board, terms) = (self.board, &self.layout.terms);
         let (size, (rank, deviance)) = (terms.count() - trail.length, node.rank_and_deviance());
+        self.monitor.count_model(deviance);
         if *drops.start() == 0 && deviance <= board.cutoff(size, rank) {
             let model = self.model(trail);
             let fit = (self.complete)(&model, rank, deviance)?;
@@ -95,6 +97,20 @@ impl Tree<'_> {
         let Some(first) = (first..=last).find(|&m| depths[m].least_cost <= depths[m].room) else {
             return Ok(());
         };
+        if let (Node::Fast(state), true) = (&node, free.len() - first <= FEW) {
+            for (m, cost) in (first..=free.len())
+                .rev()
+                .zip(state.costs_of_keeping(free.len() - first).into_iter().flatten())
+            {
+                depths
+                    .get_mut(m)
+                    .into_iter()
+                    .for_each(|depth| depth.least_cost = depth.least_cost.max(cost));
+            }
+            if depths[first..].iter().all(|depth| depth.least_cost > depth.room) {
+                return Ok(());
+            }
+        }
         let (order, droppable) = self.order(free, &prices, trail);
         let mut costs: Vec<f64> = order.iter().rev().map(|&i| prices[i].cost).collect();
         costs.sort_unstable_by(f64::total_cmp);
