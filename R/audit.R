@@ -94,6 +94,10 @@ path_reasons <- function(stage, is_kept) {
       number(stage$considered$value[considered])
     )
   )
+  if (stage$stop %in% c("max_terms", "max_rank", "target")) {
+    limit <- if (stage$stop == "target") "target" else "max_terms"
+    unmoved[!is_kept] <- paste("not added before the search reached", limit)
+  }
   ifelse(
     is.na(moved),
     unmoved,

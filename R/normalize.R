@@ -45,6 +45,9 @@ as_plain_data <- function(data, arg) {
   if (!is.data.frame(data)) {
     fail("argument", "{.arg {arg}} must be a data frame, or a matrix with column names.")
   }
+  if (length(column_names(data)) < length(data)) {
+    fail("data", "{.arg {arg}} has a column with no name.")
+  }
   if (anyDuplicated(names(data))) {
     fail(
       "data",

@@ -218,15 +218,7 @@ select_by_steps <- function(frame, direction) {
     tell("max_terms", "{stop_reason(path)}")
   }
   if (result$visits$one_sided[[nrow(path)]]) {
-    tell(
-      "one_class",
-      c(
-        "The chosen model puts every row in one class, so {criterion$name} could not guide the
-       search.",
-        i = "Move {.arg threshold} towards the rate of events, or use
-       {.code criterion = \"deviance\"}."
-      )
-    )
+    tell_one_class()
   }
   path
 }

@@ -59,7 +59,7 @@ vs_screen <- function(
   spec <- input$spec
   design <- replace(input$design, "intercept", TRUE)
   labels <- design$labels
-  is_wide <- sum(term_widths(design)) >= row_count(spec) - 1
+  is_wide <- sum(term_widths(design)) >= row_count(spec)
   if (is_wide && is.finite(vif)) {
     fail(
       "argument",
@@ -70,6 +70,7 @@ vs_screen <- function(
     )
   }
   preferred <- match_terms(spec, prefer, "prefer")
+  preferred <- unique(unlist(lapply(preferred, as_model, spec = spec)))
   priorities <- match(seq_along(labels), preferred, nomatch = length(preferred) + 1L) + 1L
   found <- screen_terms(
     design,
@@ -120,17 +121,15 @@ vs_screen <- function(
 
 # For each term, numbers that stand for the raw variables that it is built from.
 term_sources <- function(spec) {
-  raw <- lapply(spec$variables, function(expr) {
-    if (is.name(expr)) {
-      return(as.character(expr))
+  # `d$x` and `d[, 1]` are columns of their own, not functions of `d`.
+  sources <- function(expr) {
+    if (is.name(expr) || rlang::is_call(expr, c("$", "[[", "["))) {
+      name <- frame_names(list(expr))
+      return(name[!sub("[[$].*", "", name) %in% c("", names(spec$scope))])
     }
-    # `d$x` and `d[, 1]` are columns of their own, not functions of `d`.
-    extracted <- regmatches(
-      deparse1(expr),
-      gregexpr("[[:alnum:]._]+(\\$[[:alnum:]._`]+|\\[+[^]]*\\]+)", deparse1(expr))
-    )[[1]]
-    if (length(extracted) > 0) extracted else setdiff(free_variables(expr), names(spec$scope))
-  })
+    if (is.call(expr)) unlist(lapply(as.list(expr)[-1], sources))
+  }
+  raw <- lapply(spec$variables, sources)
   known <- unique(unlist(raw, use.names = FALSE))
   ids <- unname(split(
     match(unlist(raw, use.names = FALSE), known),

@@ -40,15 +40,23 @@ chosen_spec <- function(x) narrow_spec(details(x)$spec, vs_terms(x))
 selection_input <- function(frame, needs_response = TRUE) {
   spec <- read_input(frame, frame$exclude)
   earlier <- if (is_selection(frame$formula)) details(frame$formula)
+  named <- function(terms) {
+    if (inherits(terms, "formula")) term_labels(parse_formula(terms)) else terms
+  }
+  gone <- if (!is.null(earlier)) {
+    intersect(named(frame$include), setdiff(term_labels(earlier$spec), vs_terms(frame$formula)))
+  }
+  if (length(gone) > 0) {
+    fail(
+      "argument",
+      c("An earlier stage removed {quoted(gone)}.", i = "Give {.arg include} to the first stage.")
+    )
+  }
   include <- term_labels(spec)[match_terms(spec, frame$include, "include")]
   if (length(spec$removed) > 0) {
     wanted <- c(
       earlier$include,
-      if (inherits(frame$include, "formula")) {
-        term_labels(parse_formula(frame$include))
-      } else {
-        frame$include
-      }
+      named(frame$include)
     )
     clash <- wanted[c(
       wanted %in%

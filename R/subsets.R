@@ -236,6 +236,7 @@ run_subsets <- function(input, arguments, reported) {
   if ("p" %in% names) {
     fail("argument", "P-values judge moves, not models. Use them in {.fn vs_stepwise}.")
   }
+  deadline <- proc.time()[["elapsed"]] + arguments$time_limit
   search <- function(which) {
     search_subsets(
       design,
@@ -246,7 +247,7 @@ run_subsets <- function(input, arguments, reported) {
         by_size = arguments$by == "size",
         fixed = input$include,
         max_terms = arguments$max_terms %||% Inf,
-        time_limit = arguments$time_limit,
+        time_limit = max(0, deadline - proc.time()[["elapsed"]]),
         validation = validation_request(arguments$validation, names[[which[[1]]]], input)
       )
     )
@@ -297,13 +298,23 @@ new_subsets <- function(columns, class, input, arguments, found, models, chosen)
     requests = found$requests,
     scales = lapply(found$rankings, `[[`, "scale"),
     models = models,
-    gap = if (any(lengths(gaps) > 0)) max(unlist(gaps))
+    gap = unlist(gaps)[1],
+    unproven = found$requests[[which.max(lengths(gaps))]]$name
   )
-  if (!is.null(stage$gap)) {
+  if (!is.null(stage[["gap"]])) {
     columns$proven <- rep_len(lengths(gaps) == 0, length(columns$value))
     warn("time_limit", "{gap_note(stage)}")
   }
-  health <- report_health(found$rankings[[1]]$health, input$design$labels)
+  healths <- lapply(found$rankings, `[[`, "health")
+  has_trouble <- vapply(
+    healths,
+    function(health) length(c(health$separating, health$unconverged)) > 0,
+    NA
+  )
+  health <- report_health(healths[[which.max(has_trouble)]], input$design$labels)
+  if (any(vapply(found$rankings, `[[`, NA, "one_sided"))) {
+    tell_one_class()
+  }
   new_selection(
     columns[lengths(columns) > 0],
     class,
@@ -317,7 +328,12 @@ gap_note <- function(stage) {
   paste0(
     "The search reached time_limit, so these models are not proven best",
     if (is.finite(stage$gap)) {
-      paste(": another could be better by up to", format(stage$gap, digits = 3))
+      paste(
+        ": another could be better by up to",
+        format(stage$gap, digits = 3),
+        "in",
+        stage$unproven
+      )
     },
     "."
   )

@@ -32,6 +32,7 @@ plan_validation <- function(frame, criteria, input) {
   } else if (!identical(validation, "training")) {
     plan$folds <- read_folds(validation, input$spec)
   }
+  plan$unseen <- if (!is.null(plan$folds)) count_unseen(plan$folds, input)
   plan
 }
 
@@ -72,11 +73,28 @@ held_out_columns <- function(data, spec) {
        available."
     )
   }
-  needed <- union(names(spec$data), if (!is.null(spec$weights)) spec$name_of_weights %||% "weights")
+  used <- free_variables(as.call(c(quote(list), spec$variables, spec$response, spec$offsets)))
+  weights <- if (!is.null(spec$weights)) spec$name_of_weights %||% "weights"
+  needed <- union(intersect(names(spec$data), used), weights)
   if (!all(needed %in% names(data))) {
-    fail("data", "{.arg validation} lacks {quoted(setdiff(needed, names(data)))}.")
+    hint <- if (!all(weights %in% names(data))) {
+      c(i = "Give the held-out rows' weights in a column of that name.")
+    }
+    fail("data", c("{.arg validation} lacks {quoted(setdiff(needed, names(data)))}.", hint))
   }
-  new_table(.subset(data, needed))
+  data <- new_table(.subset(data, needed))
+  pool <- suppressMessages(prepare(append_rows(spec, data), as_given = TRUE))$spec
+  rows <- used_rows(pool)[used_rows(pool) > row_count(spec)] - row_count(spec)
+  if (length(rows) == 0) {
+    fail("data", "{.arg validation} has no complete rows.")
+  }
+  if (length(pool$incomplete) > 0) {
+    tell(
+      "missing",
+      "Dropped {length(pool$incomplete)} of the {nrow(data)} rows of {.arg validation}, for missing values."
+    )
+  }
+  data[rows, , drop = FALSE]
 }
 
 # What the engine needs to follow a plan for the criterion `name`.
@@ -89,9 +107,6 @@ validation_request <- function(plan, name, input) {
     pool <- prepare(append_rows(input$spec, plan$held_out), as_given = TRUE)
     request$pool <- pool$design
     request$folds <- as.integer(used_rows(pool$spec) > row_count(input$spec))
-    if (!any(request$folds == 1)) {
-      fail("data", "{.arg validation} has no complete rows.")
-    }
   }
   request
 }
@@ -114,7 +129,7 @@ append_rows <- function(spec, data) {
     )
   }
   spec$count <- row_count(spec) + nrow(data)
-  spec$rows <- NULL
+  spec[c("rows", "incomplete")] <- NULL
   spec$data <- values[is_symbol]
   spec$frozen <- lapply(values[!is_symbol], function(value) list(value = value))
   spec
@@ -122,11 +137,16 @@ append_rows <- function(spec, data) {
 
 append_values <- function(old, rows, new, name) {
   is_category <- function(x) is.factor(x) || is.character(x)
-  if (
-    is_category(old) != is_category(new) ||
-      is.logical(old) != is.logical(new) ||
-      NCOL(old) != NCOL(new)
-  ) {
+  kind <- function(x) {
+    list(
+      is_category(x),
+      is.logical(x),
+      NCOL(x),
+      inherits(x, c("Date", "POSIXct"), which = TRUE) > 0,
+      attr(x, "units")
+    )
+  }
+  if (!identical(kind(old), kind(new))) {
     fail("data", "{quoted(name)} has another type in {.arg validation} than in the data.")
   }
   old <- take_rows(old, rows)
@@ -146,11 +166,49 @@ append_values <- function(old, rows, new, name) {
   `attributes<-`(codes, attributes(unname(old)))
 }
 
+tell_one_class <- function() {
+  tell(
+    "one_class",
+    c(
+      "The chosen model puts every row in one class, so the criterion could not guide the search.",
+      i = "Move {.arg threshold} towards the rate of events, or use {.code criterion = \"deviance\"}."
+    )
+  )
+}
+
+# Counts the rows whose level of some factor is in no other fold, so that no fold's model knows it.
+count_unseen <- function(folds, input) {
+  design <- input$design
+  is_unseen <- lapply(design$columns[design$levels > 0], function(column) {
+    codes <- take_rows(as.integer(column), design$rows)
+    homes <- codes[!duplicated(codes + nlevels(column) * as.double(folds))]
+    tabulate(homes, nlevels(column))[codes] == 1
+  })
+  count <- sum(Reduce(`|`, is_unseen))
+  if (count > 0) {
+    culprits <- names(Filter(any, is_unseen))
+    tell(
+      "unseen_levels",
+      c(
+        "{count} row{?s} {?has/have} a level of {.or {quoted(culprits)}} that is in no other fold.",
+        i = "Such rows are scored with a coefficient of 0 for what their fold's model cannot
+       estimate."
+      )
+    )
+  }
+  count
+}
+
 validation_title <- function(plan) {
   if (!is.null(plan$held_out)) {
     paste("on", count_of(nrow(plan$held_out), "held-out row"))
   } else if (!is.null(plan$folds)) {
-    paste0("by ", max(plan$folds), "-fold cross-validation")
+    paste0(
+      "by ",
+      max(plan$folds),
+      "-fold cross-validation",
+      if (plan$unseen > 0) paste0(" (unseen levels in ", count_of(plan$unseen, "row"), ")")
+    )
   } else {
     "on the training rows"
   }

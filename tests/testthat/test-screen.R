@@ -129,3 +129,26 @@ test_that("an audit gives the stage and reason for every candidate", {
   expect_snapshot(vs_audit(chosen, signs = c(wt = "-", hp = "+")))
   expect_error(vs_audit(chosen, signs = c(wtt = "-")), class = "varselr_error_unknown_term")
 })
+
+test_that("prefer holds within a dependent set, and for an interaction's margins", {
+  d <- transform(small_data(), mix = a + 0.6 * b + 0.05 * c, near = a + 0.05 * z)
+  expect_equal(
+    vs_terms(vs_screen(y ~ a + b + mix, d, include = "a", prefer = "mix")),
+    c("a", "mix")
+  )
+  for (kept in c("a", "near")) {
+    interaction <- paste0(kept, ":c")
+    expect_equal(
+      vs_terms(vs_screen(formula_of(c("a", "near", "c", interaction)), d, prefer = interaction)),
+      c(kept, "c", interaction)
+    )
+  }
+  e <- list(`body mass` = d$a, `body fat` = d$near)
+  expect_length(vs_terms(vs_screen(~ e$`body mass` + e$`body fat`)), 1)
+  expect_error(
+    vs_forward(vs_screen(y ~ a + near, d), include = "near"),
+    "earlier stage",
+    class = "varselr_error_argument"
+  )
+  expect_match(vs_audit(vs_forward(y ~ a + b, d, max_terms = 1))$reason[2], "max_terms")
+})

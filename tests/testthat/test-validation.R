@@ -145,3 +145,45 @@ test_that("a bad validation is refused by name", {
   refused(vs_forward(y ~ a, d, criterion = "F1"), "binomial")
   refused(vs_forward(y ~ a, d, validation = 5), "`validation`")
 })
+
+test_that("rows with unseen levels are scored and counted", {
+  d <- transform(small_data(), rare = factor(c("u", "x", "q", rep_len(c("u", "v"), 37))), w = 1)
+  folds <- rep_len(1:5, 40)
+  expect_message(
+    path <- vs_backward(y ~ a + rare, d, criterion = "MSE", validation = folds, include = "rare"),
+    "2 rows"
+  )
+  x <- model.matrix(~ a + rare, d)
+  errors <- unlist(lapply(1:5, function(fold) {
+    coefficients <- lm.fit(x[folds != fold, ], d$y[folds != fold])$coefficients
+    (d$y - x %*% replace(coefficients, is.na(coefficients), 0))[folds == fold]
+  }))
+  expect_equal(path$value[1], mean(errors^2))
+})
+
+test_that("held-out rows are checked, and a perfect fit stays small", {
+  d <- transform(small_data(), day = as.Date("2020-01-01") + 1:40)
+  gaps <- transform(d, b = replace(b, 1:15, NA))
+  expect_message(
+    path <- vs_forward(y ~ a + b, d, criterion = "MSE", validation = gaps),
+    "15 of the 40 rows of `validation`"
+  )
+  expect_output(print(path), "25 held-out rows")
+  expect_error(
+    vs_forward(y ~ day, d, criterion = "MSE", validation = transform(d, day = as.POSIXct(day))),
+    "`day`",
+    class = "varselr_error_data"
+  )
+  for (search in list(vs_forward, vs_backward)) {
+    for (criterion in c("MSE", "MAE")) {
+      expect_setequal(
+        vs_terms(quietly(search(I(a + b) ~ a + b + c + z, d, criterion = criterion))),
+        c("a", "b")
+      )
+    }
+  }
+  expect_message(
+    vs_subsets(I(1:40 %% 10 == 0) ~ b, d, family = binomial, criterion = "F1"),
+    class = "varselr_message_one_class"
+  )
+})

@@ -164,6 +164,7 @@ fn ranking(ranking: &Ranking, reported: &[Option<Criterion>], labels: &[String])
         terms = List::from_values(featured.iter().map(|&row| one_based(&entries[row].terms))),
         scale = optional(ranking.criterion.scale),
         gap = optional(ranking.gap),
+        one_sided = featured.first().is_some_and(|&row| entries[row].fit.is_one_sided),
         health = health(&ranking.health)
     )
 }

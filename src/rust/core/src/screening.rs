@@ -252,13 +252,14 @@ impl Screen<'_> {
         self.remaining().filter(|&other| self.are_related(term, other)).collect()
     }
 
-    /// Of the terms that `admits`, the one whose removal would lower `term`'s VIF most.
+    /// Of the terms that `admits`, the one whose removal would lower `term`'s VIF most, and
+    /// that lower VIF.
     fn main_cause(
         &self,
         basis: &Basis,
         term: usize,
         admits: impl Fn(usize) -> bool,
-    ) -> Option<usize> {
+    ) -> Option<(usize, f64)> {
         let relatives = self.relatives(term);
         let others: Vec<usize> = self
             .remaining()
@@ -266,11 +267,7 @@ impl Screen<'_> {
             .collect();
         let without =
             |other: usize| (other, self.vif(basis, term, &[&relatives[..], &[other]].concat()));
-        others
-            .into_par_iter()
-            .map(without)
-            .min_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)))
-            .map(|best| best.0)
+        others.into_par_iter().map(without).min_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)))
     }
 
     fn remove_inflated(&mut self, mut basis: Basis) -> Result<()> {
@@ -294,32 +291,34 @@ impl Screen<'_> {
             else {
                 return Ok(());
             };
-            let cause = self.main_cause(&basis, worst, |other| {
-                !self.is_protected(worst) || !self.is_protected(other)
-            });
+            let is_protected = self.is_protected(worst);
             let mut finding =
-                Finding { term: worst, reason: Reason::Vif, partner: cause, value: vifs[worst] };
-            if self.is_protected(worst) {
+                Finding { term: worst, reason: Reason::Vif, partner: None, value: vifs[worst] };
+            if is_protected {
                 let ignored: Vec<usize> = self
                     .remaining()
                     .filter(|&other| !self.is_protected(other) || self.are_related(worst, other))
                     .collect();
                 if self.vif(&basis, worst, &ignored) > limit {
                     is_excused[worst] = true;
-                    self.result.tolerated.push(Finding { partner: None, ..finding });
+                    self.result.tolerated.push(finding);
                     continue;
                 }
             }
-            // A term that must or should stay sends its main cause out in its place.
-            if let Some(cause) = cause.filter(|&c| {
-                priorities[c] > priorities[worst] && (vifs[c] > limit || self.is_protected(worst))
-            }) {
-                finding = Finding {
-                    term: cause,
-                    partner: Some(worst),
-                    value: if vifs[cause] > limit { vifs[cause] } else { vifs[worst] },
-                    ..finding
-                };
+            // A term that must or should stay sends a less favoured cause out in its place.
+            let may_stand_in = |other: usize| {
+                priorities[other] > priorities[worst] && (is_protected || vifs[other] > limit)
+            };
+            let helps =
+                |&(_, vif): &(usize, f64)| is_protected || vif <= limit.max(0.5 * vifs[worst]);
+            match self.main_cause(&basis, worst, may_stand_in).filter(helps) {
+                Some((term, _)) => {
+                    let value = if vifs[term] > limit { vifs[term] } else { vifs[worst] };
+                    finding = Finding { term, partner: Some(worst), value, ..finding };
+                }
+                None => {
+                    finding.partner = self.main_cause(&basis, worst, |_| true).map(|cause| cause.0)
+                }
             }
             let leaving = self.remove(finding);
             basis.update(&leaving, &[], self.monitor)?;

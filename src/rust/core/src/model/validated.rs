@@ -132,8 +132,16 @@ impl<'a> Validated<'a> {
     }
 
     fn with_measure(&self, fit: Fit, tally: Tally) -> Fit {
+        // A perfect fit's errors are rounding noise, so only its size may count against it.
+        let floor = match &self.whole {
+            Fitted::Linear(model) => {
+                model.suppose(0, 0.0).deviance / tally.weight * (1.0 + 1e-3 * fit.rank as f64)
+            }
+            _ => 0.0,
+        };
+        let floor = if self.measure == Measure::AbsoluteError { floor.sqrt() } else { floor };
         Fit {
-            measure: self.measure.value(tally),
+            measure: self.measure.value(tally).max(floor),
             is_one_sided: self.measure.is_one_sided(tally),
             ..fit
         }
