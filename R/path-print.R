@@ -127,6 +127,10 @@ by_merit <- function(table, stage) {
 
 nearest_miss <- function(stage) {
   is_last <- stage$considered$step == length(stage$visits$term) & stage$considered$df > 0
+  if (stage$request$name == "p" && !all(stage$considered$is_drop[is_last])) {
+    # The p-values of drops and of additions run in opposite directions.
+    is_last <- is_last & !stage$considered$is_drop
+  }
   stage$considered <- lapply(stage$considered, `[`, is_last)
   best <- utils::head(by_merit(candidates_table(stage, NULL), stage), 1)
   if (nrow(best) > 0) {

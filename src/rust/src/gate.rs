@@ -10,7 +10,7 @@ use extendr_api::prelude::{list, pairlist, Function, List, Robj};
 use extendr_api::Conversions;
 use varselr_core::{Error, Monitor, Result};
 
-use crate::input::Fields;
+use crate::fields::Fields;
 use crate::output::one_based;
 use crate::pool::{available_threads, pool};
 

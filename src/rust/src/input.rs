@@ -1,5 +1,4 @@
 //! Reads the lists that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
-//! Slices are borrowed from the call's arguments, which R keeps alive until the call returns.
 
 use std::time::{Duration, Instant};
 
@@ -13,74 +12,7 @@ use varselr_core::search::stepwise::{Direction, Rules};
 use varselr_core::search::subsets::Goal;
 use varselr_core::{screening, Monitor, Result};
 
-/// A named list. An absent field is `NULL`.
-pub struct Fields(Vec<(&'static str, Robj)>);
-
-impl From<List> for Fields {
-    fn from(list: List) -> Self {
-        Self(list.iter().collect())
-    }
-}
-
-impl Fields {
-    pub fn get(&self, name: &str) -> Robj {
-        self.0
-            .iter()
-            .find(|field| field.0 == name)
-            .map_or_else(|| ().into(), |field| field.1.clone())
-    }
-
-    fn required<T>(&self, name: &str, read: impl FnOnce(Robj) -> Option<T>) -> T {
-        read(self.get(name))
-            .unwrap_or_else(|| panic!("field `{name}` is absent or of the wrong type"))
-    }
-
-    pub fn list(&self, name: &str) -> List {
-        self.required(name, |value| value.as_list())
-    }
-
-    pub fn fields(&self, name: &str) -> Self {
-        self.list(name).into()
-    }
-
-    pub fn optional_number(&self, name: &str) -> Option<f64> {
-        let value = self.get(name);
-        value.as_real().or(value.as_integer().map(f64::from))
-    }
-
-    pub fn number(&self, name: &str) -> f64 {
-        self.required(name, |_| self.optional_number(name))
-    }
-
-    /// `Inf` becomes the largest count.
-    pub fn count(&self, name: &str) -> usize {
-        self.number(name) as usize
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.required(name, |value| value.as_bool())
-    }
-
-    pub fn text(&self, name: &str) -> String {
-        self.required(name, |value| value.as_str().map(String::from))
-    }
-
-    fn integers<'a>(&self, name: &str) -> &'a [i32] {
-        self.required(name, |value| value.as_integer_slice())
-    }
-
-    pub fn indices(&self, name: &str) -> Vec<usize> {
-        self.integers(name).iter().map(|&index| index as usize - 1).collect()
-    }
-
-    fn optional_reals<'a>(&self, name: &str) -> Option<&'a [f64]> {
-        (!self.get(name).is_null()).then(|| self.reals(name))
-    }
-
-    pub fn reals<'a>(&self, name: &str) -> &'a [f64] {
-        self.required(name, |value| value.as_typed_slice())
-    }
-}
+use crate::fields::Fields;
 
 /// The columns of a numeric vector or matrix with `count` rows.
 pub fn numeric<'a>(value: &Robj, count: usize) -> Vec<Values<'a>> {
@@ -156,6 +88,7 @@ impl Input<'_> {
         }
     }
 
+    /// `start` is a model that may lack margins.
     pub fn with_data<T>(
         &self,
         start: &[usize],

@@ -1,5 +1,6 @@
 //! The bridge between R and `varselr-core`: conversion, errors and interrupts, and no mathematics.
 
+mod fields;
 mod gate;
 mod input;
 mod output;
@@ -8,11 +9,13 @@ mod pool;
 use extendr_api::prelude::*;
 use rayon::prelude::*;
 use varselr_core::design::Summary;
-use varselr_core::job;
+use varselr_core::job::{self, Data};
 use varselr_core::linalg::parallel::grain;
+use varselr_core::Monitor;
 
+use crate::fields::Fields;
 use crate::gate::{gate, Host};
-use crate::input::{Fields, Input, Pool};
+use crate::input::{Input, Pool};
 
 // The smallest value, the largest and the sum of each numeric vector or matrix.
 #[extendr]
@@ -35,19 +38,28 @@ fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
     })
 }
 
+/// Runs a job on a design. See [`Input::with_data`] for `start`.
+fn run<T: Send>(
+    design: List,
+    start: &[usize],
+    host: List,
+    job: impl FnOnce(&Data, &Monitor) -> varselr_core::Result<T> + Send,
+) -> varselr_core::Result<T> {
+    let input = Input::new(design);
+    Host::new(host).run(|monitor| input.with_data(start, monitor, |data| job(data, monitor)))
+}
+
 #[extendr]
 fn engine_path(design: List, search: List, host: List) -> Robj {
     gate(|| {
-        let (input, search) = (Input::new(design), Fields::from(search));
-        let pool = Pool::new(&search);
-        let (start, rules) = (search.indices("start"), input::rules(&search));
+        let search = Fields::from(search);
+        let (start, rules, pool) =
+            (search.indices("start"), input::rules(&search), Pool::new(&search));
         let (request, caps_rank) =
             (input::request(&search.fields("criterion")), search.flag("caps_rank"));
-        let result = Host::new(host).run(|monitor| {
-            input.with_data(&start, monitor, |data| {
-                pool.with_validation(monitor, |validation| {
-                    job::path(data, &start, request, rules, caps_rank, validation, monitor)
-                })
+        let result = run(design, &start, host, |data, monitor| {
+            pool.with_validation(monitor, |validation| {
+                job::path(data, &start, request, rules, caps_rank, validation, monitor)
             })
         })?;
         Ok(output::path(&result))
@@ -57,36 +69,28 @@ fn engine_path(design: List, search: List, host: List) -> Robj {
 #[extendr]
 fn engine_assess(design: List, criteria: List, host: List) -> Robj {
     gate(|| {
-        let (input, requests) = (Input::new(design), input::requests(&criteria));
-        let result = Host::new(host).run(|monitor| {
-            input.with_data(&[], monitor, |data| job::assess(data, &requests, monitor))
-        })?;
-        Ok(output::assessment(&result))
+        let requests = input::requests(&criteria);
+        Ok(output::assessment(&run(design, &[], host, |data, monitor| {
+            job::assess(data, &requests, monitor)
+        })?))
     })
 }
 
 #[extendr]
 fn engine_vif(design: List, host: List) -> Robj {
-    gate(|| {
-        let input = Input::new(design);
-        let result = Host::new(host)
-            .run(|monitor| input.with_data(&[], monitor, |data| job::vif(data, monitor)))?;
-        Ok(output::inflations(&result))
-    })
+    gate(|| Ok(output::inflations(&run(design, &[], host, job::vif)?)))
 }
 
 #[extendr]
 fn engine_subsets(design: List, search: List, labels: Vec<String>, host: List) -> Robj {
     gate(|| {
-        let (input, search) = (Input::new(design), Fields::from(search));
-        let (searched, reported) =
-            (input::requests(&search.list("searched")), input::requests(&search.list("reported")));
+        let search = Fields::from(search);
+        let [searched, reported] =
+            ["searched", "reported"].map(|name| input::requests(&search.list(name)));
         let (goal, pool) = (input::goal(&search), Pool::new(&search));
-        let result = Host::new(host).run(|monitor| {
-            input.with_data(&[], monitor, |data| {
-                pool.with_validation(monitor, |validation| {
-                    job::subsets(data, &searched, &reported, goal, validation, monitor)
-                })
+        let result = run(design, &[], host, |data, monitor| {
+            pool.with_validation(monitor, |validation| {
+                job::subsets(data, &searched, &reported, goal, validation, monitor)
             })
         })?;
         Ok(output::subsets(&result, &labels))
@@ -96,22 +100,16 @@ fn engine_subsets(design: List, search: List, labels: Vec<String>, host: List) -
 #[extendr]
 fn engine_screen(design: List, rules: List, host: List) -> Robj {
     gate(|| {
-        let (input, rules) = (Input::new(design), input::screening_rules(&rules.into()));
-        let result = Host::new(host).run(|monitor| {
-            input.with_data(&[], monitor, |data| job::screen(data, &rules, monitor))
-        })?;
-        Ok(output::screening(&result))
+        let rules = input::screening_rules(&rules.into());
+        Ok(output::screening(&run(design, &[], host, |data, monitor| {
+            job::screen(data, &rules, monitor)
+        })?))
     })
 }
 
 #[extendr]
 fn engine_condition(design: List, host: List) -> Robj {
-    gate(|| {
-        let input = Input::new(design);
-        let result = Host::new(host)
-            .run(|monitor| input.with_data(&[], monitor, |data| job::condition(data, monitor)))?;
-        Ok(output::conditioning(&result))
-    })
+    gate(|| Ok(output::conditioning(&run(design, &[], host, job::condition)?)))
 }
 
 // The named measures of `predicted` against `observed`, as a search computes them.

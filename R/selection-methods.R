@@ -1,0 +1,164 @@
+#' Use a selection
+#'
+#' A *selection* is the result of a search or of [vs_screen()]. It is a data frame that also holds
+#' the chosen terms and
+#' the candidates' variables (no other columns), so it works the same after [saveRDS()] and
+#' [readRDS()]. It can be the `formula` of another search, which then chooses among its terms.
+#'
+#' * `vs_terms()` gives the labels of the chosen terms, and `formula()` their formula, with any
+#'   offsets.
+#' * `vs_model()` fits that formula by [lm()] or [glm()], on the rows that the search used. The
+#'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
+#'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
+#'   `tol`.
+#' * `coef()`, `predict()`, `summary()`, `tidy()` and `glance()` describe that fit. Its standard
+#'   errors and p-values take no account of the selection, and so are too small.
+#'
+#' If rows were left out, the fit's call has `subset = used_rows(response)`, which refuses other
+#' data. To refit on other data, pass `subset = NULL` to `update()`.
+#'
+#' Taking rows or columns of a selection gives a plain data frame.
+#'
+#' @param x,object A selection.
+#' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
+#'   its models. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
+#' @param conf.int,conf.level `TRUE` adds confidence limits at this level, by [confint()].
+#' @param newdata A data frame of rows to predict. By default, the rows that were used.
+#' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
+#'   returns a data frame with a row for each coefficient, and `glance()` one with a single row.
+#' @examples
+#' path <- vs_backward(mpg ~ ., mtcars)
+#' vs_terms(path)
+#' vs_model(path)
+#' predict(path, mtcars[1:3, ], interval = "prediction")
+#' tidy(path)
+#' @export
+vs_terms <- function(x, ...) {
+  check_selection(x)
+  pick_model(x, ...)$terms
+}
+
+# The `terms`, `rank` and `deviance` of the model that a method should answer for.
+pick_model <- function(x, ...) UseMethod("pick_model")
+
+#' @export
+pick_model.vs_selection <- function(x, ...) {
+  check_no_dots(...)
+  c(list(terms = last_stage(x)$terms), details(x)$fit)
+}
+
+#' @rdname vs_terms
+#' @export
+vs_model <- function(x, ...) {
+  check_selection(x)
+  picked <- pick_model(x, ...)
+  spec <- details(x)$spec
+  if (!is.null(picked$health$theta)) {
+    spec$family$theta <- picked$health$theta
+  }
+  spec <- narrow_spec(spec, picked$terms)
+  if (is.null(picked$rank)) {
+    # Screening fits no model, but the refit needs a rank and deviance to be checked against.
+    assessed <- assess_model(prepare(spec, as_given = TRUE)$design, list())
+    picked[c("rank", "deviance", "health")] <- list(
+      assessed$rank,
+      assessed$deviance,
+      report_health(assessed$health, term_labels(spec))
+    )
+  }
+  refit_as_reported(spec, picked)
+}
+
+#' @rdname vs_terms
+#' @export
+formula.vs_selection <- function(x, ...) {
+  terms <- vs_terms(x, ...)
+  spec <- narrow_spec(details(x)$spec, terms)
+  model_formula(spec, terms, spec_environment(spec))
+}
+
+#' @rdname vs_terms
+#' @export
+coef.vs_selection <- function(object, ...) coef(vs_model(object, ...))
+
+#' @rdname vs_terms
+#' @export
+nobs.vs_selection <- function(object, ...) row_count(details(object)$spec)
+
+#' @rdname vs_terms
+#' @export
+predict.vs_selection <- function(object, newdata = NULL, ...) {
+  arguments <- list(...)
+  picks <- rlang::names2(arguments) %in% c("n_terms", "criterion")
+  fit <- do.call(vs_model, c(list(object), arguments[picks]))
+  known <- names(formals(if (inherits(fit, "glm")) stats::predict.glm else stats::predict.lm))
+  unknown <- setdiff(rlang::names2(arguments)[!picks], c(known, ""))
+  if (length(unknown) > 0) {
+    fail(
+      "argument",
+      c(
+        "There is no argument {.arg {unknown[[1]]}}.",
+        i = "Did you mean {.arg {nearest(unknown[[1]], known)}}?"
+      )
+    )
+  }
+  newdata <- as_source(newdata)
+  needed <- intersect(all.vars(stats::delete.response(fit$terms)), names(details(object)$spec$data))
+  absent <- setdiff(needed, names(newdata))
+  if (!is.null(newdata) && length(absent) > 0) {
+    fail("data", "{.arg newdata} lacks {quoted(absent)}.", variable = absent)
+  }
+  call <- as.call(c(
+    quote(predict),
+    quote(fit),
+    if (!is.null(newdata)) quote(newdata),
+    arguments[!picks]
+  ))
+  with_context(eval(call), "data", "The model cannot predict these rows.")
+}
+
+#' @rdname vs_terms
+#' @export
+summary.vs_selection <- function(object, ...) {
+  summary <- summary(vs_model(object, ...))
+  class(summary) <- c("vs_summary", class(summary))
+  summary
+}
+
+#' @export
+print.vs_summary <- function(x, ...) {
+  NextMethod()
+  say("These standard errors and p-values ignore the selection, so they overstate the evidence.")
+  invisible(x)
+}
+
+#' @rdname vs_terms
+#' @export
+tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
+  check_flag(conf.int)
+  check_number(conf.level, min = 0, max = 1)
+  fit <- vs_model(x, ...)
+  table <- coef(summary(fit))
+  names <- names(coef(fit)) %||% character()
+  column <- function(j) unname(table[match(names, rownames(table)), j])
+  tidied <- new_table(list(
+    term = names,
+    estimate = column(1),
+    std.error = column(2),
+    statistic = column(3),
+    p.value = column(4)
+  ))
+  if (conf.int) {
+    limits <- matrix(suppressMessages(stats::confint(fit, level = conf.level)), ncol = 2)
+    tidied[c("conf.low", "conf.high")] <- list(limits[, 1], limits[, 2])
+  }
+  tidied
+}
+
+#' @rdname vs_terms
+#' @export
+glance.vs_selection <- function(x, ...) {
+  terms <- vs_terms(x, ...)
+  table <- criteria_table(list(narrow_spec(details(x)$spec, terms)), full = details(x)$spec)
+  plain_table(table)
+}
