@@ -77,9 +77,7 @@ held_out_columns <- function(data, spec) {
   weights <- if (!is.null(spec$weights)) spec$name_of_weights %||% "weights"
   needed <- union(intersect(names(spec$data), used), weights)
   if (!all(needed %in% names(data))) {
-    hint <- if (!all(weights %in% names(data))) {
-      c(i = "Give the held-out rows' weights in a column of that name.")
-    }
+    hint <- if (!all(weights %in% names(data))) c(i = "It needs a column of weights too.")
     fail("data", c("{.arg validation} lacks {quoted(setdiff(needed, names(data)))}.", hint))
   }
   data <- new_table(.subset(data, needed))
@@ -91,7 +89,8 @@ held_out_columns <- function(data, spec) {
   if (length(pool$incomplete) > 0) {
     tell(
       "missing",
-      "Dropped {length(pool$incomplete)} of the {nrow(data)} rows of {.arg validation}, for missing values."
+      "Dropped {length(pool$incomplete)} of the {nrow(data)} rows of {.arg validation}, for
+       missing values."
     )
   }
   data[rows, , drop = FALSE]
@@ -171,7 +170,8 @@ tell_one_class <- function() {
     "one_class",
     c(
       "The chosen model puts every row in one class, so the criterion could not guide the search.",
-      i = "Move {.arg threshold} towards the rate of events, or use {.code criterion = \"deviance\"}."
+      i = "Move {.arg threshold} towards the rate of events,
+       or use {.code criterion = \"deviance\"}."
     )
   )
 }
@@ -186,11 +186,11 @@ count_unseen <- function(folds, input) {
   })
   count <- sum(Reduce(`|`, is_unseen))
   if (count > 0) {
-    culprits <- names(Filter(any, is_unseen))
     tell(
       "unseen_levels",
       c(
-        "{count} row{?s} {?has/have} a level of {.or {quoted(culprits)}} that is in no other fold.",
+        "{count} row{?s} {?has/have} a level of {.or {quoted(names(Filter(any, is_unseen)))}}
+         that is in no other fold.",
         i = "Such rows are scored with a coefficient of 0 for what their fold's model cannot
        estimate."
       )

@@ -125,7 +125,7 @@ pub fn with_folds<T>(
 
     let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
     let held_out = |&i: &usize| {
-        let glm = pool.glm.map(|glm| (glm.family, data[i].response, data[i].offset));
+        let glm = data[i].glm_problem(&designs[i], monitor);
         HeldOut { problem: &problems[i], factor: &factors[i], glm, monitor }
     };
     let held_out: Vec<HeldOut> = tested.iter().map(held_out).collect();

@@ -3,7 +3,7 @@
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::glm::Family;
+use super::glm::{Observations, Problem};
 use super::measure::{Measure, Tally};
 use super::{Estimate, Fit, Fitted, Model};
 use crate::design::{Move, Predictor};
@@ -16,8 +16,8 @@ pub struct HeldOut<'a> {
     /// For least squares its response is less the offset, and `factor` is its compression.
     pub problem: &'a Regression<'a>,
     pub factor: &'a Factor,
-    /// A GLM's family, response and offset.
-    pub glm: Option<(Family, &'a [f64], Option<&'a [f64]>)>,
+    /// For a GLM, the rows' own responses and offsets.
+    pub glm: Option<Problem<'a>>,
     pub monitor: &'a Monitor,
 }
 
@@ -61,7 +61,11 @@ impl HeldOut<'_> {
                             self.problem.response[row],
                             (product / scaling.scale + scaling.shift, f64::NAN),
                         ),
-                        Some((family, response, offset)) => {
+                        Some(Problem {
+                            family,
+                            data: Observations { response, offset, .. },
+                            ..
+                        }) => {
                             let point = family.at(
                                 response[row],
                                 product + offset.map_or(0.0, |offset| offset[row]),
