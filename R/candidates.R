@@ -15,13 +15,12 @@ vs_candidates <- function(path) {
     )
   }
   stage <- last_stage(path)
-  spec <- details(path)$spec
+
   if (anyNA(stage$considered$deviance)) {
-    spec$tol <- stage$arguments$tol
-    input <- prepare(narrow_spec(spec, stage$candidates), as_given = TRUE)
+    input <- prepare(stage_spec(path, stage$candidates), as_given = TRUE)
     stage$considered <- run_path(input, stage$arguments, exhaustive = TRUE)$considered
   }
-  candidates_table(stage, spec$family)
+  candidates_table(stage, details(path)$spec$family)
 }
 
 candidates_table <- function(stage, family) {

@@ -28,6 +28,7 @@
 #' Where a likelihood has a dispersion, each model estimates its own as deviance over `n`. Weights
 #' are precisions, so rescaling them changes no choice. R's `AIC()` instead reads the weights of a
 #' Gamma or inverse Gaussian fit as repeated rows, which lets noise terms in when they are large.
+#' It also rounds fractional weights on a 0/1 response, which varselr does not.
 #'
 #' @inheritParams varselr-models
 #' @param formula A formula, a fitted model or a selection, or a list of them. They must share

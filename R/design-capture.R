@@ -20,7 +20,7 @@ capture_variables <- function(spec, data, env) {
   is_symbol <- vapply(expressions, is.name, NA)
   calls <- as.call(c(quote(list), expressions[!is_symbol]))
   symbols <- symbol_names(expressions[is_symbol])
-  values <- find_values(unique(c(symbols, free_variables(calls))), data, env)
+  values <- find_values(unique(c(symbols, if (length(calls) > 1) free_variables(calls))), data, env)
 
   is_absent <- lengths(values[symbols]) == 0
   is_absent[is_absent] <- vapply(values[symbols[is_absent]], is.null, NA)

@@ -9,6 +9,17 @@ parse_formula <- function(formula, columns = NULL) {
   if (is.null(columns)) {
     fail("formula", "A formula with `.` needs a data frame as {.arg data}.")
   }
+  if (length(formula) == 3 && identical(formula[[3]], quote(.))) {
+    variables <- column_variables(columns[!columns %in% mentioned])
+    terms <- `names<-`(as.list(seq_along(variables)), names(variables))
+    return(list(
+      response = formula[[2]],
+      variables = variables,
+      terms = terms,
+      offsets = list(),
+      intercept = TRUE
+    ))
+  }
   if (!adds_dot(formula[[length(formula)]])) {
     return(parse_terms(formula_terms(formula, columns)))
   }
@@ -33,13 +44,14 @@ adds_dot <- function(expr) {
   }
 }
 
+column_variables <- function(columns) `names<-`(lapply(columns, as.name), as_labels(columns))
+
 restore_runs <- function(parsed, place, columns, run) {
   variables <- lapply(seq_along(place), function(i) {
     if (is.na(place[[i]])) {
       return(parsed$variables[i])
     }
-    members <- columns[run == place[[i]]]
-    `names<-`(lapply(members, as.name), as_labels(members))
+    column_variables(columns[run == place[[i]]])
   })
   first <- cumsum(lengths(variables)) - lengths(variables)
   terms <- lapply(seq_along(parsed$terms), function(i) {

@@ -206,8 +206,7 @@ select_by_steps <- function(frame, direction) {
     max_terms = frame$max_terms,
     target = frame$target,
     min_improvement = frame$min_improvement,
-    validation = plan_validation(frame, list(criterion), input),
-    tol = input$spec$tol
+    validation = plan_validation(frame, list(criterion), input)
   )
   result <- run_path(input, arguments, exhaustive = frame$trace)
   path <- new_path(result, input, arguments)

@@ -108,8 +108,7 @@ vs_screen <- function(
       cor = cor,
       vif = vif,
       prefer = labels[preferred],
-      include = labels[input$include],
-      tol = spec$tol
+      include = labels[input$include]
     ),
     terms = labels[is.na(place)],
     removals = removals,

@@ -52,11 +52,11 @@ pick_model.vs_selection <- function(x, ...) {
 vs_model <- function(x, ...) {
   check_selection(x)
   picked <- pick_model(x, ...)
-  spec <- details(x)$spec
+  spec <- stage_spec(x, picked$terms)
   if (!is.null(picked$health$theta)) {
     spec$family$theta <- picked$health$theta
   }
-  spec <- narrow_spec(spec, picked$terms)
+
   if (is.null(picked$rank)) {
     # Screening fits no model, but the refit needs a rank and deviance to be checked against.
     assessed <- assess_model(prepare(spec, as_given = TRUE)$design, list())
@@ -73,7 +73,7 @@ vs_model <- function(x, ...) {
 #' @export
 formula.vs_selection <- function(x, ...) {
   terms <- vs_terms(x, ...)
-  spec <- narrow_spec(details(x)$spec, terms)
+  spec <- stage_spec(x, terms)
   model_formula(spec, terms, spec_environment(spec))
 }
 
@@ -159,6 +159,6 @@ tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
 #' @export
 glance.vs_selection <- function(x, ...) {
   terms <- vs_terms(x, ...)
-  table <- criteria_table(list(narrow_spec(details(x)$spec, terms)), full = details(x)$spec)
+  table <- criteria_table(list(stage_spec(x, terms)), full = details(x)$spec)
   plain_table(table)
 }

@@ -7,6 +7,7 @@
 new_selection <- function(columns, class, input, stage, fit) {
   stage$candidates <- term_labels(input$spec)
   stage$removed <- input$spec$removed
+  stage$tol <- input$spec$tol
   earlier <- input$earlier
   new_result(
     columns,
@@ -33,7 +34,14 @@ narrow_spec <- function(spec, labels) {
   keep_terms(spec, term_labels(spec) %in% labels)
 }
 
-chosen_spec <- function(x) narrow_spec(details(x)$spec, vs_terms(x))
+# The spec as the last stage saw it, with just these terms.
+stage_spec <- function(x, labels) {
+  spec <- narrow_spec(details(x)$spec, labels)
+  spec$tol <- last_stage(x)[["tol"]]
+  spec
+}
+
+chosen_spec <- function(x) stage_spec(x, vs_terms(x))
 
 # What every selecting function starts with: the `spec` and `design`, the indices of the terms to
 # `include`, and the details of an `earlier` selection.

@@ -253,8 +253,9 @@ run_subsets <- function(input, arguments, reported) {
     )
   }
   # Each measure of accuracy needs a call of its own. The other criteria share one.
-  groups <- unname(split(seq_along(names), match(names, accuracy_names, nomatch = 0)))
+  groups <- c(list(which(!names %in% accuracy_names)), which(names %in% accuracy_names))
+  groups <- groups[lengths(groups) > 0]
   found <- lapply(groups, search)
-  rankings <- do.call(c, lapply(found, `[[`, "rankings"))[order(unlist(groups))]
+  rankings <- do.call(c, lapply(found, `[[`, "rankings"))[match(seq_along(names), unlist(groups))]
   list(rankings = rankings, null_deviance = found[[1]]$null_deviance, requests = requests)
 }

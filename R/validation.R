@@ -3,7 +3,8 @@
 # The plan as plain data, fixed for the search: `folds` (an id for each row used), `held_out` (a
 # data frame) or neither, which scores the training rows. `NULL` if the criterion needs no plan.
 plan_validation <- function(frame, criteria, input) {
-  names <- intersect(vapply(criteria, `[[`, "", "name"), accuracy_names)
+  names <- vapply(criteria, `[[`, "", "name")
+  names <- names[names %in% accuracy_names]
   if (length(names) == 0) {
     if (!eval(quote(missing(validation)), frame)) {
       fail("argument", "{.arg validation} is for the criteria {.val {accuracy_names}}.")
@@ -89,8 +90,8 @@ held_out_columns <- function(data, spec) {
   if (length(pool$incomplete) > 0) {
     tell(
       "missing",
-      "Dropped {length(pool$incomplete)} of the {nrow(data)} rows of {.arg validation}, for
-       missing values."
+      "Dropped {length(pool$incomplete)} of the {nrow(data)} rows of {.arg validation},
+       for missing values."
     )
   }
   data[rows, , drop = FALSE]
@@ -170,8 +171,8 @@ tell_one_class <- function() {
     "one_class",
     c(
       "The chosen model puts every row in one class, so the criterion could not guide the search.",
-      i = "Move {.arg threshold} towards the rate of events,
-       or use {.code criterion = \"deviance\"}."
+      i = "Move {.arg threshold} towards the rate of events, or use
+       {.code criterion = \"deviance\"}."
     )
   )
 }

@@ -193,3 +193,9 @@ test_that("what the engine lacks is an error, never another model", {
     class = "varselr_error_argument"
   )
 })
+
+test_that("fractional weights on a 0/1 response are not rounded away", {
+  fit <- quietly(glm(am ~ wt, binomial, mtcars, weights = rep(0.4, 32)))
+  table <- vs_criteria(fit)
+  expect_equal(c(table$aic, table$aic_full), c(deviance(fit) + 4, AIC(fit)))
+})

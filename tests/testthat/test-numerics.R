@@ -94,3 +94,9 @@ test_that("large designs with factors and dependencies equal lm(), on any number
     tolerance = 1e-11
   )
 })
+
+test_that("a later stage's tolerance reaches its refit", {
+  d <- transform(small_data(), e = a + 1e-4 * c)
+  first <- vs_backward(y ~ a + e, d, include = ~ a + e)
+  expect_equal(vs_model(quietly(vs_backward(first, tol = 0.01)))$rank, 2)
+})

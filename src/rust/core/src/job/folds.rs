@@ -110,7 +110,13 @@ pub fn with_folds<T>(
         .iter()
         .map(|&i| Part::new(pool, &working, |place| trains_on(ids[i], fold_of(place))));
     let parts: Vec<Part> = own.chain(others).collect();
-    let designs: Vec<Design> = parts.iter().map(|part| whole.on_rows(part.rows.clone())).collect();
+    // A GLM reads its training rows many times, so they are copied while the copies stay small.
+    let is_cached = pool.glm.is_some() && parts.len() * working.len() * width <= 1 << 25;
+    let design = |part: &Part| match whole.on_rows(part.rows.clone()) {
+        design if is_cached => design.cached(),
+        design => design,
+    };
+    let designs: Vec<Design> = parts.par_iter().map(design).collect();
     let problem = |i: usize| Regression {
         design: &designs[i],
         response: &parts[i].working,

@@ -5,7 +5,7 @@ use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::criterion::{Criterion, Kind};
 use crate::model::{Fit, Fitted, Health, Model};
 use crate::search::round::Round;
-use crate::search::subsets::listing::{combinations, count, list};
+use crate::search::subsets::listing::{combinations, count, Listing};
 use crate::search::subsets::tree::Tree;
 use crate::search::subsets::{Board, Entry, Goal, Orthogonal};
 use crate::{Error, Monitor, Result};
@@ -205,6 +205,12 @@ impl<'s> Search<'s> {
 
     fn list(&self, smallest: &Fitted, board: &Board, with_press: bool) -> Result<()> {
         let (layout, fixed) = (self.workspace.data.layout, self.goal.fixed.clone());
+        let listing = Listing {
+            terms: &layout.terms,
+            max_terms: self.goal.max_terms,
+            board,
+            monitor: self.monitor,
+        };
         match smallest {
             Fitted::Linear(base) if layout.is_settled() => {
                 let factor = if with_press {
@@ -215,23 +221,9 @@ impl<'s> Search<'s> {
                 } else {
                     self.workspace.compressed.factor.clone()
                 };
-                list(
-                    Orthogonal::new(base, factor, with_press),
-                    fixed,
-                    0,
-                    &layout.terms,
-                    board,
-                    self.monitor,
-                )
+                listing.list(Orthogonal::new(base, factor, with_press), fixed, &layout.terms.all())
             }
-            _ => list(
-                smallest.clone().with_press(with_press)?,
-                fixed,
-                0,
-                &layout.terms,
-                board,
-                self.monitor,
-            ),
+            _ => listing.list(smallest.clone().with_press(with_press)?, fixed, &layout.terms.all()),
         }
     }
 

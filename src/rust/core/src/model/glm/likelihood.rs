@@ -19,17 +19,18 @@ pub enum Likelihood {
 }
 
 impl Likelihood {
-    /// Weights are precisions, unless `weights_count_rows` asks for R's reading of them in the
-    /// Gamma and inverse Gaussian families. `means` and `deviance` may come from any one fit.
+    /// Weights are precisions, unless `as_glm` asks for R's reading of them: repeated rows in the
+    /// Gamma and inverse Gaussian families, and rounded counts in the binomial. `means` and
+    /// `deviance` may come from any one fit.
     pub fn new(
         distribution: Distribution,
         data: &Observations,
         means: &[f64],
         deviance: f64,
-        weights_count_rows: bool,
+        as_glm: bool,
     ) -> Self {
         use Distribution::*;
-        let counts_rows = weights_count_rows && distribution != Gaussian;
+        let counts_rows = as_glm && distribution != Gaussian;
         let total = |term: &dyn Fn(usize) -> f64| (0..means.len()).map(term).sum::<f64>();
         let repeats = |i: usize| if counts_rows { data.weights[i] } else { 1.0 };
         let rows = total(&repeats);
@@ -57,6 +58,14 @@ impl Likelihood {
             }
             Poisson => {
                 shifted(&|i, y, mean| data.weights[i] * (y * mean.ln() - mean - lgamma(y + 1.0)))
+            }
+            // With one trial a row, the saturated likelihood is 1 whatever the weights.
+            Binomial
+                if !as_glm
+                    && data.trials.is_none()
+                    && data.response.iter().all(|y| y * y == *y) =>
+            {
+                Self::Shifted(0.0)
             }
             Binomial => shifted(&|i, y, mean| {
                 let trials = data.trials.unwrap_or(data.weights)[i];

@@ -191,6 +191,28 @@ impl<'a> Glm<'a> {
         Ok((next.independent().to_vec(), next.inflation() < WELL_CONDITIONED))
     }
 
+    /// The model with only these of its terms, whose columns must be settled. It starts from the
+    /// coefficients that they have now.
+    pub fn reduced_to(&self, terms: &[usize]) -> Result<Self> {
+        let layout = self.problem.design.layout;
+        let dropped = self.terms.iter().filter(|term| !terms.contains(term));
+        let leaving: Vec<usize> = dropped.flat_map(|&term| layout.all_columns(term)).collect();
+        let mut next = Self { terms: terms.to_vec(), surveyed: Arc::default(), ..self.clone() };
+        next.structure.update(&leaving, &[], self.problem.monitor)?;
+        let columns = next.structure.independent();
+        let now = |&column: &usize| {
+            self.structure.place(column).map_or(0.0, |place| self.solution.coefficients[place])
+        };
+        let warm = match next.structure.inflation() < WELL_CONDITIONED {
+            true => self.problem.newton(columns, columns.iter().map(now).collect(), None)?,
+            false => None,
+        };
+        next.solution =
+            warm.map_or_else(|| self.problem.irls(columns, terms).map(|cold| cold.solution), Ok)?;
+        self.note(&next.solution, terms);
+        Ok(next)
+    }
+
     /// The fit after a move from the last survey.
     pub fn solve(&self, step: Move) -> Result<Solution> {
         let surveyed =

@@ -36,12 +36,10 @@ impl Grower for Fitted<'_> {
     }
 }
 
-/// The terms from `first` on that can join the sorted `model`.
-fn joinable(terms: &Terms, model: &[usize], first: usize) -> Vec<usize> {
+/// Those of `candidates` that can join the sorted `model`.
+fn joinable(terms: &Terms, model: &[usize], candidates: impl Iterator<Item = usize>) -> Vec<usize> {
     let has = |term: &usize| model.binary_search(term).is_ok();
-    (first..terms.count())
-        .filter(|term| !has(term) && terms.margins(*term).iter().all(has))
-        .collect()
+    candidates.filter(|term| !has(term) && terms.margins(*term).iter().all(has)).collect()
 }
 
 fn with_term(model: &[usize], term: usize) -> Vec<usize> {
@@ -49,49 +47,54 @@ fn with_term(model: &[usize], term: usize) -> Vec<usize> {
     [&model[..place], &[term], &model[place..]].concat()
 }
 
-/// Offers `board` the sorted `model` and all that add terms from `first` on.
-pub fn list<G: Grower>(
-    mut state: G,
-    model: Vec<usize>,
-    first: usize,
-    terms: &Terms,
-    board: &Board,
-    monitor: &Monitor,
-) -> Result<()> {
-    monitor.check()?;
-    let (fit, size, most) = (state.fit(), model.len(), board.goal.max_terms);
-    monitor.count_model(fit.deviance);
-    let next = if size < most && fit.rank <= board.goal.max_rank {
-        joinable(terms, &model, first)
-    } else {
-        Vec::new()
-    };
-    if fit.deviance <= board.cutoff(size, fit.rank) {
-        board.offer(model.clone(), fit);
-    }
-    if next.is_empty() {
-        return Ok(());
-    }
-    if board.is_out_of_time() {
-        (size + 1..=most).for_each(|size| board.abandon(size, fit.rank, 0.0));
-        return Ok(());
-    }
-    let (bounds, is_last) = (state.look_ahead(&next)?, size + 1 == most);
-    let explore = |(i, &term): (usize, &usize)| match bounds.get(i) {
-        Some(bound) if is_last && bound.deviance > board.cutoff(most, bound.rank) => Ok(()),
-        _ => list(
-            state.grown(term, is_last)?,
-            with_term(&model, term),
-            term + 1,
-            terms,
-            board,
-            monitor,
-        ),
-    };
-    if next.len() > 6 && !is_last {
-        next.par_iter().enumerate().with_max_len(1).try_for_each(explore)
-    } else {
-        next.iter().enumerate().try_for_each(explore)
+pub struct Listing<'l> {
+    pub terms: &'l Terms,
+    pub max_terms: usize,
+    pub board: &'l Board<'l>,
+    pub monitor: &'l Monitor,
+}
+
+impl Listing<'_> {
+    /// Offers the board `model` and all that add some of `candidates`. Both lists are sorted.
+    pub fn list<G: Grower>(
+        &self,
+        mut state: G,
+        model: Vec<usize>,
+        candidates: &[usize],
+    ) -> Result<()> {
+        self.monitor.check()?;
+        let (board, most) = (self.board, self.max_terms);
+        let (fit, size) = (state.fit(), model.len());
+        self.monitor.count_model(fit.deviance);
+        if fit.deviance <= board.cutoff(size, fit.rank) {
+            board.offer(model.clone(), fit);
+        }
+        let can_grow = size < most && fit.rank <= board.goal.max_rank;
+        let next = if can_grow {
+            joinable(self.terms, &model, candidates.iter().copied())
+        } else {
+            Vec::new()
+        };
+        if next.is_empty() {
+            return Ok(());
+        }
+        if board.is_out_of_time() {
+            (size + 1..=most).for_each(|size| board.abandon(size, fit.rank, 0.0));
+            return Ok(());
+        }
+        let (bounds, is_last) = (state.look_ahead(&next)?, size + 1 == most);
+        let explore = |(i, &term): (usize, &usize)| match bounds.get(i) {
+            Some(bound) if is_last && bound.deviance > board.cutoff(most, bound.rank) => Ok(()),
+            _ => {
+                let later = &candidates[candidates.partition_point(|&other| other <= term)..];
+                self.list(state.grown(term, is_last)?, with_term(&model, term), later)
+            }
+        };
+        if next.len() > 6 && !is_last {
+            next.par_iter().enumerate().with_max_len(1).try_for_each(explore)
+        } else {
+            next.iter().enumerate().try_for_each(explore)
+        }
     }
 }
 
@@ -104,10 +107,10 @@ pub fn combinations(count: usize, most: usize) -> f64 {
     (1.0 + ways.sum::<f64>()).round()
 }
 
-/// The number of models that [`list`] would visit or, if that exceeds `limit`, a lower bound on it
+/// The number of models that a [`Listing`] would visit or, if that exceeds `limit`, a lower bound on it
 /// that does too.
 pub fn count(terms: &Terms, model: &[usize], first: usize, max_terms: usize, limit: f64) -> f64 {
-    let next = joinable(terms, model, first);
+    let next = joinable(terms, model, first..terms.count());
     let at_least = combinations(next.len(), max_terms.saturating_sub(model.len()));
     if at_least > limit
         || model.len() >= max_terms

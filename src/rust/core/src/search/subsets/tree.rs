@@ -10,9 +10,11 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 
 use super::few::FEW;
+use super::listing::Listing;
 use super::node::{Node, Price};
 use super::Board;
 use crate::design::Layout;
+use crate::model::glm::Glm;
 use crate::model::{Compressed, Fit, Fitted};
 use crate::{Monitor, Result};
 
@@ -156,6 +158,13 @@ impl Tree<'_> {
                     !terms.containers(term).iter().any(|t| free[..place].contains(t))
                 });
             }
+            if let Node::General(Fitted::General(glm)) = &node {
+                // Where nearly every free term must go, it is quicker to start from none of them.
+                let most_kept = rest.len().saturating_sub(*drops.start());
+                if most_kept <= 1 && rest.len() > 2 * most_kept && self.layout.is_settled() {
+                    return self.list_upwards(glm, &rest, most_kept, trail);
+                }
+            }
             self.visit(node.child(&free[skipped..], place - skipped, &rest)?, &rest, drops, trail)
         };
         // The cheapest drops go first, as they lead to the best models.
@@ -167,6 +176,23 @@ impl Tree<'_> {
         } else {
             (skipped..places.end).rev().try_for_each(explore)
         }
+    }
+
+    /// Visits the models that keep at most `most_kept` of the `free` terms.
+    fn list_upwards(
+        &self,
+        above: &Glm,
+        free: &[usize],
+        most_kept: usize,
+        trail: &Trail,
+    ) -> Result<()> {
+        let (mut model, mut candidates) = (self.model(trail), free.to_vec());
+        model.retain(|term| !free.contains(term));
+        candidates.sort_unstable();
+        let max_terms = self.board.goal.max_terms.min(model.len() + most_kept);
+        let state = Fitted::General(Box::new(above.reduced_to(&model)?));
+        Listing { terms: &self.layout.terms, max_terms, board: self.board, monitor: self.monitor }
+            .list(state, model, &candidates)
     }
 
     /// Bounds on PRESS under each of the first `count` children; empty if there are none.
