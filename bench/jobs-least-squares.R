@@ -93,7 +93,7 @@ job("vif 100,000 x 200", function(seed) {
 if (grepl(pattern, "memory")) {
   for (rows in c(1e5, 1e6)) {
     d <- synthetic(rows, 100, 1)
-    name <- paste("backward", format(rows, big.mark = ",", scientific = FALSE), "x 100")
+    name <- paste("memory: backward", format(rows, big.mark = ",", scientific = FALSE), "x 100")
     report_memory(name, function() vs_backward(y ~ ., d), 8 * rows * 101)
     cat(sprintf("%-42s %9.2f ms\n", name, 1000 * timed(function() vs_backward(y ~ ., d))$time))
   }

@@ -5,24 +5,22 @@ test_that("a forked child can search after its parent has", {
   expect_equal(parallel::mccollect(job, wait = FALSE, timeout = 60)[[1]], expected)
 })
 
+# R checks its time limit where it checks for Ctrl-C. A real signal would do nothing in a
+# background job, which ignores it.
 test_that("an interrupt stops a long search, and R carries on", {
-  skip_on_os("windows")
   skip_if_not_installed("callr")
-  child <- callr::r_bg(function() {
-    d <- data.frame(y = rnorm(20000), matrix(rnorm(20000 * 500), 20000))
-    outcome <- tryCatch(
+  outcome <- callr::r(timeout = 120, function() {
+    d <- data.frame(y = rnorm(1000), matrix(rnorm(1000 * 300), 1000))
+    varselr::vs_subsets(y ~ X1, d)
+    stopped <- tryCatch(
       {
-        cat("started\n")
-        varselr::vs_backward(y ~ ., d, criterion = "PRESS")
+        setTimeLimit(elapsed = 2)
+        varselr::vs_subsets(y ~ ., d)
       },
       interrupt = function(condition) "interrupted"
     )
-    list(outcome, varselr::vs_terms(varselr::vs_backward(mpg ~ ., mtcars)))
+    setTimeLimit()
+    list(stopped, varselr::vs_terms(varselr::vs_backward(mpg ~ ., mtcars)))
   })
-  withr::defer(child$kill())
-  child$poll_io(60000)
-  Sys.sleep(1)
-  child$interrupt()
-  child$wait(60000)
-  expect_equal(child$get_result(), list("interrupted", c("wt", "qsec", "am")))
+  expect_equal(outcome, list("interrupted", c("wt", "qsec", "am")))
 })
