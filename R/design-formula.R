@@ -95,7 +95,12 @@ parse_terms <- function(terms) {
   if (any(is_response)) {
     tell("set_aside", "{quoted(labels[is_response])} is the response, so it is not a candidate.")
   }
-  keep_terms(parsed, !is_response)
+  # The engine needs margins before their interactions, which `keep.order` may have undone.
+  kept <- which(!is_response)
+  keep_terms(
+    parsed,
+    if (is.unsorted(lengths(members))) kept[order(lengths(members)[kept])] else kept
+  )
 }
 
 # Keeps some terms, and the variables that they use.

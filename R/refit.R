@@ -82,10 +82,8 @@ omitted_rows <- function(spec) {
     return(spec$omitted)
   }
   rows <- sort(c(spec$rows, spec$incomplete))
-  places <- setdiff(seq_len(length(rows) + length(spec$omitted)), spec$omitted)[match(
-    spec$incomplete,
-    rows
-  )]
+  places <- setdiff(seq_len(length(rows) + length(spec$omitted)), spec$omitted)
+  places <- places[match(spec$incomplete, rows)]
   names(places) <- (spec$row_names %||% seq_len(spec$count))[spec$incomplete]
   structure(
     sort(c(unclass(spec$omitted), places)),

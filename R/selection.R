@@ -48,39 +48,34 @@ chosen_spec <- function(x) stage_spec(x, vs_terms(x))
 selection_input <- function(frame, needs_response = TRUE) {
   spec <- read_input(frame, frame$exclude)
   earlier <- if (is_selection(frame$formula)) details(frame$formula)
-  named <- function(terms) {
-    if (inherits(terms, "formula")) term_labels(parse_formula(terms)) else terms
-  }
-  gone <- if (!is.null(earlier)) {
-    intersect(named(frame$include), setdiff(term_labels(earlier$spec), vs_terms(frame$formula)))
-  }
-  if (length(gone) > 0) {
-    fail(
-      "argument",
-      c("An earlier stage removed {quoted(gone)}.", i = "Give {.arg include} to the first stage.")
-    )
-  }
-  include <- term_labels(spec)[match_terms(spec, frame$include, "include")]
-  if (length(spec$removed) > 0) {
-    wanted <- c(
-      earlier$include,
-      named(frame$include)
-    )
-    clash <- wanted[c(
-      wanted %in%
-        spec$removed |
-        as_labels(wanted) %in% spec$removed |
-        vapply(wanted, label_key, "") %in% spec$removed
-    )]
-    if (length(clash) > 0) {
-      fail("argument", "{quoted(clash)} cannot be both included and excluded.")
-    }
-  }
+  include <- included_labels(spec, frame$include, if (!is.null(earlier)) frame$formula)
   input <- prepare(spec, needs_response = needs_response)
   labels <- term_labels(input$spec)
-  input$include <- as_model(input$spec, which(labels %in% c(earlier$include, include)))
+  input$include <- as_model(input$spec, which(labels %in% include))
   input$earlier <- earlier
   input
+}
+
+# The labels that must stay: those that `include` names, and an `earlier` selection's.
+included_labels <- function(spec, include, earlier) {
+  named <- if (inherits(include, "formula")) term_labels(parse_formula(include)) else include
+  if (!is.null(earlier)) {
+    gone <- intersect(named, setdiff(term_labels(details(earlier)$spec), vs_terms(earlier)))
+    if (length(gone) > 0) {
+      fail(
+        "argument",
+        c("An earlier stage removed {quoted(gone)}.", i = "Give {.arg include} to the first stage.")
+      )
+    }
+  }
+  inherited <- if (!is.null(earlier)) details(earlier)$include
+  labels <- term_labels(spec)[match_terms(spec, include, "include")]
+  is_excluded <- function(label) any(c(label, as_labels(label), label_key(label)) %in% spec$removed)
+  clash <- if (length(spec$removed) > 0) Filter(is_excluded, c(inherited, named))
+  if (length(clash) > 0) {
+    fail("argument", "{quoted(clash)} cannot be both included and excluded.")
+  }
+  c(inherited, labels)
 }
 
 check_selection <- function(x) {

@@ -81,6 +81,7 @@ use \code{deviance/s2} in place of \verb{-2 log L}.
 Where a likelihood has a dispersion, each model estimates its own as deviance over \code{n}. Weights
 are precisions, so rescaling them changes no choice. R's \code{AIC()} instead reads the weights of a
 Gamma or inverse Gaussian fit as repeated rows, which lets noise terms in when they are large.
+It also rounds fractional weights on a 0/1 response, which varselr does not.
 }
 
 \examples{

@@ -129,10 +129,10 @@ finished search gives the same result on any number of threads.
 }
 \section{How many terms are practical}{
 
-With 1,000 rows and two cores, a minute is enough for the best model by BIC among about 100
-uncorrelated terms, or 85 that are strongly correlated, and for the best of every size among
-about 75 and 65. PRESS and GLMs reach about 40. The time varies tenfold and more between data
-sets, so set \code{time_limit} near these sizes.
+With 1,000 rows and two cores, a minute is usually enough for the best model by BIC among about
+100 uncorrelated terms, or 75 that are strongly correlated (0.9 between neighbours). For the best
+of every size, it is about 85 and 65. PRESS, GLMs and data with many factors reach about 40. The
+time varies a hundredfold between data sets, so set \code{time_limit} near these sizes.
 
 Nothing bounds a measure of accuracy, such as \code{"MSE"} or \code{"F1"}. Every model is then fitted in
 every fold, up to a limit of 65,536 models, or 16 free terms.
@@ -168,6 +168,7 @@ use \code{deviance/s2} in place of \verb{-2 log L}.
 Where a likelihood has a dispersion, each model estimates its own as deviance over \code{n}. Weights
 are precisions, so rescaling them changes no choice. R's \code{AIC()} instead reads the weights of a
 Gamma or inverse Gaussian fit as repeated rows, which lets noise terms in when they are large.
+It also rounds fractional weights on a 0/1 response, which varselr does not.
 }
 
 \examples{

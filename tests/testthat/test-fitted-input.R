@@ -116,3 +116,8 @@ test_that("mistakes are named for what they are", {
     unname(confint(lm(y ~ a, d))[, 1])
   )
 })
+
+test_that("terms that were kept in their written order still respect the hierarchy", {
+  fit <- lm(terms(y ~ a:b + a + b, keep.order = TRUE), small_data())
+  expect_setequal(vs_subsets(fit, nbest = Inf)$model, c("1", "a", "b", "a + b", "a + b + a:b"))
+})
