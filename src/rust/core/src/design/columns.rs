@@ -10,6 +10,9 @@ use crate::linalg::parallel::grain;
 use crate::linalg::vector::standardise;
 use crate::{Error, Result};
 
+/// The most values that a design copies: 64 MB.
+const LARGEST_COPY: usize = 1 << 23;
+
 /// Arithmetic is done on `(value - shift) * scale`, which is at most about 1 in size. The shift
 /// keeps the digits of columns such as timestamps. The scale is a power of two, so it is exact.
 #[derive(Debug, Clone, Copy)]
@@ -96,7 +99,7 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// Trades one copy of the design for faster repeated reads.
+    /// Trades memory for faster repeated reads. Large dense columns stay where they are.
     pub fn cached(mut self) -> Self {
         let all = 0..self.count();
         let blocks = self.layout.blocks().par_iter().enumerate().with_min_len(grain(self.count()));
@@ -106,6 +109,10 @@ impl<'a> Design<'a> {
                 false => Vec::new(),
             })
             .collect();
+        let dense = self.layout.blocks().iter().filter(|block| !block.is_coded());
+        if dense.map(|block| block.contrasts.len() * self.count()).sum::<usize>() > LARGEST_COPY {
+            return self;
+        }
         let columns = (0..self.layout.width()).into_par_iter().with_min_len(grain(self.count()));
         self.dense_cache = columns
             .map(|column| {
