@@ -27,7 +27,7 @@ test_that("criteria equal those from lm()", {
       unname(as.list(table[-1])),
       as.list(unname(expected)),
       tolerance = 1e-9,
-      info = seed
+      info = paste("seed", seed)
     )
   }
 })
@@ -48,7 +48,7 @@ test_that("PRESS equals real leave-one-out refits", {
       vs_criteria(formula, d, weights = w)$press,
       expected,
       tolerance = 1e-7,
-      info = seed
+      info = paste("seed", seed)
     )
   }
 })

@@ -64,7 +64,12 @@ test_that("a pruned search makes the moves of one that fits everything", {
     }
     pruned <- run(FALSE)
     capture.output(exhaustive <- run(TRUE))
-    expect_equal(as.data.frame(pruned), as.data.frame(exhaustive), tolerance = 1e-10, info = seed)
+    expect_equal(
+      as.data.frame(pruned),
+      as.data.frame(exhaustive),
+      tolerance = 1e-10,
+      info = paste("seed", seed)
+    )
     ruled_out <- ruled_out + sum(is.na(last_stage(pruned)$considered$value))
   }
   expect_gt(ruled_out, 1000)

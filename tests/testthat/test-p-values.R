@@ -39,8 +39,13 @@ test_that("p-value moves equal those of add1() and drop1()", {
     expected <- quietly(p_value_loop(fit, full, direction, test))
     search <- list(forward = vs_forward, backward = vs_backward, both = vs_stepwise)[[direction]]
     path <- quietly(search(full, problem$data, family = family, weights = w, criterion = "p"))
-    expect_equal(moves_of(path), moves_of(expected), info = seed)
-    expect_equal(log(path$value[-1]), log(expected$values), tolerance = 1e-5, info = seed)
+    expect_equal(moves_of(path), moves_of(expected), info = paste("seed", seed))
+    expect_equal(
+      log(path$value[-1]),
+      log(expected$values),
+      tolerance = 1e-5,
+      info = paste("seed", seed)
+    )
   }
 })
 

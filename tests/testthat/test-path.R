@@ -17,11 +17,16 @@ test_that("paths equal step()'s on random problems", {
     )
     search <- list(forward = vs_forward, backward = vs_backward, both = vs_stepwise)[[direction]]
     path <- search(full, d, k = k, weights = if (weighted) w)
-    expect_equal(path$value, expected$anova$AIC, tolerance = 1e-9, info = seed)
-    expect_equal(path$rss, expected$anova$`Resid. Dev`, tolerance = 1e-9, info = seed)
+    expect_equal(path$value, expected$anova$AIC, tolerance = 1e-9, info = paste("seed", seed))
+    expect_equal(
+      path$rss,
+      expected$anova$`Resid. Dev`,
+      tolerance = 1e-9,
+      info = paste("seed", seed)
+    )
     # Between aliased terms that tie, step() is decided by rounding.
     if (!any(c("s", "m") %in% problem$terms)) {
-      expect_equal(moves_of(path), moves_of(expected), info = seed)
+      expect_equal(moves_of(path), moves_of(expected), info = paste("seed", seed))
     }
   }
 })
@@ -48,7 +53,7 @@ test_that("every candidate has the criterion of its own lm() fit", {
       oracle,
       1
     )
-    expect_equal(vs_candidates(path)$value, expected, tolerance = 1e-8, info = seed)
+    expect_equal(vs_candidates(path)$value, expected, tolerance = 1e-8, info = paste("seed", seed))
   }
 })
 

@@ -38,7 +38,7 @@ test_that("screening equals a plain loop", {
     expect_equal(
       table$term[order(table$step, na.last = NA)],
       screen_loop(d[-1], limits[1], limits[2]),
-      info = seed
+      info = paste("seed", seed)
     )
   }
 })

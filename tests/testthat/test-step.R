@@ -77,7 +77,10 @@ test_that("vs_step() equals step() on random linear models", {
     problem <- random_problem(seed, aliased = FALSE)
     call <- random_step_arguments(problem$terms, coin(0.3))
     fit <- portable_fit(call$start, problem$data, weighted = coin())
-    do.call(expect_same_step, c(list(fit, info = seed, tolerance = 1e-9), call$arguments))
+    do.call(
+      expect_same_step,
+      c(list(fit, info = paste("seed", seed), tolerance = 1e-9), call$arguments)
+    )
   }
 })
 

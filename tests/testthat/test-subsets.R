@@ -36,7 +36,7 @@ test_that("least-squares subsets equal brute force", {
       nbest,
       by,
       criterion == "adjR2",
-      info = seed
+      info = paste("seed", seed)
     )
   }
 })
@@ -67,7 +67,14 @@ test_that("GLM subsets equal brute force", {
       nbest = nbest,
       by = by
     ))
-    expect_best(table, models, quietly(vapply(models, oracle, 1)), nbest, by, info = seed)
+    expect_best(
+      table,
+      models,
+      quietly(vapply(models, oracle, 1)),
+      nbest,
+      by,
+      info = paste("seed", seed)
+    )
   }
 })
 
@@ -92,7 +99,7 @@ test_that("the tree finds what a full listing finds, on problems large enough to
     expect_equal(
       by_size$value,
       unname(unlist(tapply(listed$value, listed$n_terms, head, 2))),
-      info = seed
+      info = paste("seed", seed)
     )
     overall <- quietly(vs_subsets(
       formula,
@@ -102,7 +109,7 @@ test_that("the tree finds what a full listing finds, on problems large enough to
       nbest = 5,
       by = "overall"
     ))
-    expect_equal(overall$value, head(sort(listed$value), 5), info = seed)
+    expect_equal(overall$value, head(sort(listed$value), 5), info = paste("seed", seed))
   }
 })
 
@@ -203,4 +210,18 @@ test_that("a time limit gives unproven models and a gap that covers the true bes
   expect_false(any(early$proven))
   shortfall <- early$value - vs_subsets(y ~ ., d)$value
   expect_true(all(shortfall > -1e-8 & shortfall <= last_stage(early)$gap))
+})
+
+test_that("a term that is aliased with a kept one costs nothing to drop", {
+  withr::local_options(varselr.threads = 1)
+  for (seed in 21:30) {
+    set.seed(seed)
+    d <- data.frame(matrix(rnorm(60 * 5), 60))
+    d <- transform(d, twin = 2.54 * X1, other = X2 - 1, y = X1 + X2 + X3 / 2 + rnorm(60))
+    labels <- setdiff(names(d), "y")
+    models <- all_models(labels, include = "X1")
+    values <- vapply(models, function(model) extractAIC(lm(formula_of(model), d))[[2]], 1)
+    table <- vs_subsets(y ~ ., d, nbest = 3, include = "X1")
+    expect_best(table, models, values, 3, "size", info = paste("seed", seed))
+  }
 })

@@ -11,7 +11,7 @@ test_that("VIFs equal car's", {
       vs_vif(formula, problem$data, weights = if (weighted) w)$vif,
       car_vif(fit),
       tolerance = 1e-7,
-      info = seed
+      info = paste("seed", seed)
     )
   }
 })

@@ -207,8 +207,8 @@ impl Tree<'_> {
 
     /// Indexed by the number of drops, up to `last`.
     fn depths(&self, free: &[usize], prices: &[Price], rank: usize, last: usize) -> Vec<Depth> {
-        // Shares are not negative, so their bits sort as they do.
-        let mut shares: Vec<u64> = prices.iter().map(|price| price.share.to_bits()).collect();
+        // Shares are not negative, so their bits sort as they do. An empty sum is -0, hence `abs`.
+        let mut shares: Vec<u64> = prices.iter().map(|price| price.share.abs().to_bits()).collect();
         shares.sort_unstable();
         let mut widths = Vec::new();
         if self.layout.width() != self.layout.terms.count() + 1 {
@@ -245,7 +245,7 @@ impl Tree<'_> {
         // Whole numbers sort fastest: two flags, the leading bits of the cost, and the place.
         let key = |i: usize| {
             let flags = 2 * u64::from(is_held(i)) + u64::from(!prices[i].is_urgent);
-            flags << 62 | (!prices[i].cost.to_bits() >> 26) << 24 | i as u64
+            flags << 62 | (!prices[i].cost.abs().to_bits() >> 26) << 24 | i as u64
         };
         let mut keys: Vec<u64> = (0..free.len()).map(key).collect();
         keys.sort_unstable();
