@@ -24,9 +24,14 @@ dependencies:
   - r-car
   - r-data.table
   - r-dplyr
+  - r-glmnet
   - r-leaps
   - r-mass
   - r-modeldata
   - r-mumin
+  - r-neuralnet
+  - r-nnet
+  - r-randomforest
+  - r-ranger
   - r-statmod
   - r-tibble

@@ -57,7 +57,9 @@ stage_name <- function(stage) {
     stage$kind,
     screen = "screening",
     path = paste(tolower(direction_titles[[stage$arguments$direction]]), stage$request$name),
-    subsets = paste("subsets", stage$requests[[1]]$name)
+    subsets = paste("subsets", stage$requests[[1]]$name),
+    penalized = tolower(penalty_name(stage$arguments$alpha)),
+    top = paste(stage$arguments$method, "importance")
   )
 }
 
@@ -72,7 +74,9 @@ stage_reasons <- function(stage) {
       describe_findings(stage$removals)[match(stage$candidates, stage$removals$term)]
     ),
     subsets = ifelse(is_kept, "in the chosen subset", "not in the chosen subset"),
-    path = path_reasons(stage, is_kept)
+    path = path_reasons(stage, is_kept),
+    penalized = penalty_reasons(stage, is_kept),
+    top = top_reasons(stage, is_kept)
   )
 }
 
@@ -115,15 +119,12 @@ path_reasons <- function(stage, is_kept) {
 }
 
 fitted_signs <- function(selection, terms) {
-  spec <- chosen_spec(selection)
-  if (is.null(spec$response)) {
+  spec <- details(selection)$spec
+  if (is.null(spec$response) || is.null(spec$count) || is_multiclass(spec)) {
     return(rep(NA_character_, length(terms)))
   }
-  fit <- vs_model(selection)
-  owners <- c(NA, term_keys(parse_terms(fit$terms)))[attr(stats::model.matrix(fit), "assign") + 1]
-  owners[owners %in% owners[duplicated(owners)]] <- NA
-  estimates <- coef(fit)[match(term_keys(spec), owners)]
-  unname(c("-", NA, "+")[sign(estimates) + 2][match(terms, term_labels(spec))])
+  fit <- linear_fit(selection)
+  coefficient_signs(fit)[match(terms, fit$design$labels)]
 }
 
 expected_signs <- function(signs, spec, keys) {

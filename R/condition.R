@@ -37,7 +37,7 @@ vs_condition <- function(
     count = nrow(columns),
     weights = take_rows(spec$weights, spec$rows)
   )
-  found <- condition_columns(prepare(plain, as_given = TRUE, needs_response = FALSE)$design)
+  found <- run_job("condition", prepare(plain, as_given = TRUE, needs_response = FALSE)$design)
   values <- found$singular_values
   values[values < 1e-13 * values[[1]]] <- 0
   table <- c(

@@ -119,8 +119,7 @@ criteria_table <- function(specs, full = NULL, sigma2 = NULL) {
       full$spec
     }
     dispersion <- assess_model(
-      suppressMessages(prepare(largest, as_given = TRUE))$design,
-      list()
+      suppressMessages(prepare(largest, as_given = TRUE))$design
     )$dispersion
     sigma2 <- if (is.finite(dispersion)) dispersion
   }
@@ -133,6 +132,10 @@ criteria_table <- function(specs, full = NULL, sigma2 = NULL) {
     "vs_criteria",
     list(family = inputs[[1]]$spec$family, is_quasi = is_quasi, sigma2 = sigma2)
   )
+}
+
+assess_model <- function(design, criteria = list()) {
+  run_job("assess", design, list(criteria = criteria))
 }
 
 criteria_row <- function(input, sigma2) {

@@ -3,7 +3,7 @@
 
 # `frame` is the frame of an exported function that has the arguments of `?varselr-models`.
 read_input <- function(frame, exclude = NULL, formula = frame$formula) {
-  if (eval(quote(missing(formula)), frame)) {
+  if (rlang::is_missing(argument_expression(frame, "formula"))) {
     fail("argument", "{.arg formula} is missing. Give a formula, a fitted model or a selection.")
   }
   check_number(frame$tol, min = 0, max = 0.1, null = TRUE, arg = "tol")

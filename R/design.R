@@ -6,6 +6,9 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
   if (is.null(spec$response) && (needs_response || !is.null(spec$family))) {
     fail("formula", "The formula needs a response, as in {.code y ~ x}.")
   }
+  if (is.null(spec$count)) {
+    fail("no_data", "This needs data. Give {.fn vs_importance} the model's {.arg data}.")
+  }
   values <- read_values(spec)
   fixed <- fix_rows(spec, values)
   spec <- set_aside_constants(
@@ -24,7 +27,7 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
   }
   design <- c(
     encode_columns(spec, values$columns[kept], values$is_factor[kept]),
-    encode_response(spec, values),
+    encode_response(spec, values, needs_response),
     list(
       labels = term_labels(spec),
       scan = lapply(fixed$scan, `[`, kept),
@@ -99,7 +102,7 @@ contrast_matrix <- function(column, name, chosen) {
   with_context(build(), "data", "The contrasts of {quoted(name)} cannot be built.")
 }
 
-encode_response <- function(spec, values) {
+encode_response <- function(spec, values, needs_response) {
   rows <- spec$rows
   offsets <- lapply(values$offsets, function(x) as.double(take_rows(unclass(x), rows)))
   encoded <- list(
@@ -114,9 +117,11 @@ encode_response <- function(spec, values) {
   if (identical(levels(response), c("FALSE", "TRUE"))) {
     response <- unclass(response) - 1
   }
-  check_response(response, names(values$response), spec$family)
+  if (needs_response || !is.null(spec$family)) {
+    check_response(response, names(values$response), spec$family)
+  }
   if (is_least_squares(spec$family)) {
-    return(c(encoded, list(response = as.double(unclass(response)))))
+    return(c(encoded, list(response = as.double(unclass(response)), classes = levels(response))))
   }
   utils::modifyList(
     encoded,

@@ -2,63 +2,56 @@
 
 scan_columns <- function(columns, rows, count) run_engine(engine_scan, columns, rows, count)
 
-search_path <- function(design, search) {
-  run_engine(engine_path, design, search, labels = design$labels)
-}
-
-assess_model <- function(design, criteria) {
-  run_engine(engine_assess, design, criteria, labels = design$labels)
-}
-
-inflate_variances <- function(design) run_engine(engine_vif, design, labels = design$labels)
-
-search_subsets <- function(design, search) {
-  run_engine(
-    engine_subsets,
-    design,
-    search,
-    enc2utf8(design$labels),
-    labels = design$labels,
-    unit = "model"
-  )
-}
-
-screen_terms <- function(design, rules) {
-  run_engine(engine_screen, design, rules, labels = design$labels)
-}
-
-condition_columns <- function(design) run_engine(engine_condition, design, labels = design$labels)
-
 measure_accuracy <- function(observed, predicted, names, threshold) {
   engine_measure(observed, predicted, names, as.double(threshold))
 }
 
-run_engine <- function(routine, ..., labels = NULL, unit = "step") {
-  threads <- getOption("varselr.threads")
-  check_number(
-    threads,
-    min = 1,
-    max = 1024,
-    whole = TRUE,
-    null = TRUE,
-    arg = "options(varselr.threads)"
+permute_in_forest <- function(forest, trial) run_engine(engine_forest, forest, trial, unit = "tree")
+
+run_job <- function(job, design, request = list()) {
+  call <- list(design = design, request = request)
+  job_result(run_jobs(job, list(call))[[1]], design$labels)
+}
+
+# Runs `calls`, each a `design` and a `request`, side by side. One that fails stops no other.
+run_jobs <- function(job, calls) {
+  routine <- switch(
+    job,
+    path = engine_path,
+    subsets = engine_subsets,
+    screen = engine_screen,
+    penalized = engine_penalized,
+    assess = engine_assess,
+    estimate = engine_estimate,
+    test_terms = engine_test_terms,
+    vif = engine_vif,
+    condition = engine_condition
   )
+  run_engine(routine, calls, unit = if (job == "subsets") "model" else "step")
+}
+
+job_result <- function(outcome, labels) {
+  if (!is.null(outcome[["error"]])) {
+    raise_engine_error(outcome, labels)
+  }
+  outcome
+}
+
+run_engine <- function(routine, ..., unit = "step") {
   host <- list(
-    threads = threads,
-    most_threads = most_threads(),
+    threads = thread_count(),
     memory_limit = memory_limit(),
     tick = progress_ticker(environment(), unit)
   )
-  result <- routine(..., host)
-  if (!is.null(result[["error"]])) {
-    raise_engine_error(result, labels)
-  }
-  result
+  job_result(routine(..., host), NULL)
 }
 
-most_threads <- function() {
-  is_limited <- nzchar(Sys.getenv("_R_CHECK_LIMIT_CORES_"))
-  max(1, min(if (is_limited) 2 else 8, strtoi(Sys.getenv("OMP_THREAD_LIMIT")), na.rm = TRUE))
+thread_count <- function() {
+  threads <- getOption("varselr.threads")
+  check_number(threads, 1, 1024, whole = TRUE, null = TRUE, arg = "options(varselr.threads)")
+  most <- if (nzchar(Sys.getenv("_R_CHECK_LIMIT_CORES_"))) 2 else 8
+  threads %||%
+    max(1, min(engine_cores(), most, strtoi(Sys.getenv("OMP_THREAD_LIMIT")), na.rm = TRUE))
 }
 
 memory_limit <- function() {

@@ -2,16 +2,26 @@
 
 engine_scan <- function(columns, rows, count, host) .Call(wrap__engine_scan, columns, rows, count, host)
 
-engine_path <- function(design, search, host) .Call(wrap__engine_path, design, search, host)
+engine_path <- function(calls, host) .Call(wrap__engine_path, calls, host)
 
-engine_assess <- function(design, criteria, host) .Call(wrap__engine_assess, design, criteria, host)
+engine_subsets <- function(calls, host) .Call(wrap__engine_subsets, calls, host)
 
-engine_vif <- function(design, host) .Call(wrap__engine_vif, design, host)
+engine_assess <- function(calls, host) .Call(wrap__engine_assess, calls, host)
 
-engine_screen <- function(design, rules, host) .Call(wrap__engine_screen, design, rules, host)
+engine_screen <- function(calls, host) .Call(wrap__engine_screen, calls, host)
 
-engine_condition <- function(design, host) .Call(wrap__engine_condition, design, host)
+engine_penalized <- function(calls, host) .Call(wrap__engine_penalized, calls, host)
+
+engine_vif <- function(calls, host) .Call(wrap__engine_vif, calls, host)
+
+engine_condition <- function(calls, host) .Call(wrap__engine_condition, calls, host)
+
+engine_estimate <- function(calls, host) .Call(wrap__engine_estimate, calls, host)
+
+engine_test_terms <- function(calls, host) .Call(wrap__engine_test_terms, calls, host)
+
+engine_forest <- function(forest, trial, host) .Call(wrap__engine_forest, forest, trial, host)
 
 engine_measure <- function(observed, predicted, names, threshold) .Call(wrap__engine_measure, observed, predicted, names, threshold)
 
-engine_subsets <- function(design, search, labels, host) .Call(wrap__engine_subsets, design, search, labels, host)
+engine_cores <- function() .Call(wrap__engine_cores)

@@ -68,7 +68,7 @@ describe_link <- function(family) {
 
 # A family object can carry any functions under a familiar name.
 is_faithful <- function(described, family) {
-  standard <- eval(family_call(described), asNamespace("stats"))
+  standard <- family_object(described)
   means <- c(0.2, 0.7)
   probe <- function(family) {
     c(family$linkfun(means), family$variance(means), family$dev.resids(rev(means), means, 1))
@@ -85,6 +85,10 @@ family_call <- function(family) {
     negative.binomial = bquote(MASS::negative.binomial(.(family$theta), link = .(link))),
     call(family$name, link = link)
   )
+}
+
+family_object <- function(family) {
+  if (is.null(family)) stats::gaussian() else eval(family_call(family), asNamespace("stats"))
 }
 
 family_of_fit <- function(fit) {
@@ -114,7 +118,7 @@ is_least_squares <- function(family) {
 
 # The response, weights and starting point, as the family's own code gives them to `glm()`.
 encode_glm <- function(family, response, name, weights) {
-  object <- eval(family_call(family), asNamespace("stats"))
+  object <- family_object(family)
   count <- NROW(response)
   state <- list2env(
     parent = asNamespace("stats"),

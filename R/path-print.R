@@ -9,16 +9,14 @@ path_title <- function(stage) {
   paste(direction_titles[[stage$arguments$direction]], "selection by", stage$request$name)
 }
 
-print_heading <- function(x, title) {
+print_heading <- function(x, title, model = family_title(details(x)$spec$family)) {
   stage <- last_stage(x)
-  family <- details(x)$spec$family
   say(
     title,
     " (",
-    family_title(family),
+    model,
     "; ",
-    count_of(nobs(x), "row"),
-    ", ",
+    if (!is.null(nobs(x))) paste0(count_of(nobs(x), "row"), ", "),
     count_of(length(stage$candidates), "candidate"),
     ")"
   )

@@ -251,25 +251,26 @@ check_size <- function(required, max_terms) {
 }
 
 run_path <- function(input, arguments, exhaustive) {
+  request <- path_request(input, arguments, exhaustive)
+  c(run_job("path", input$design, request), list(request = request$criterion))
+}
+
+path_request <- function(input, arguments, exhaustive = FALSE) {
   design <- input$design
-  request <- criterion_request(arguments$criterion, design)
-  result <- search_path(
-    design,
-    list(
-      direction = arguments$direction,
-      criterion = request,
-      start = match(arguments$start, design$labels),
-      fixed = match(arguments$include, design$labels),
-      max_terms = arguments$max_terms %||% Inf,
-      max_steps = Inf,
-      caps_rank = is.null(arguments$max_terms),
-      target = arguments$target,
-      validation = validation_request(arguments$validation, request$name, input),
-      min_improvement = arguments$min_improvement,
-      exhaustive = exhaustive
-    )
+  criterion <- criterion_request(arguments$criterion, design)
+  list(
+    direction = arguments$direction,
+    criterion = criterion,
+    start = match(arguments$start, design$labels),
+    fixed = match(arguments$include, design$labels),
+    max_terms = arguments$max_terms %||% Inf,
+    max_steps = Inf,
+    caps_rank = is.null(arguments$max_terms),
+    target = arguments$target,
+    validation = validation_request(arguments$validation, criterion$name, input),
+    min_improvement = arguments$min_improvement,
+    exhaustive = exhaustive
   )
-  c(result, list(request = request))
 }
 
 new_path <- function(result, input, arguments) {

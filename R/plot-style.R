@@ -9,9 +9,9 @@ ink <- c(
 )
 
 # Sets margins, in inches, until the calling function returns.
-local_style <- function(bottom = 0.8, left = 1, frame = parent.frame()) {
+local_style <- function(bottom = 0.8, left = 1, right = 0.3, frame = parent.frame()) {
   old <- graphics::par(
-    mai = c(bottom, left, 0.6, 0.3),
+    mai = c(bottom, left, 0.6, right),
     las = 1,
     bty = "n",
     mgp = c(2.6, 0.6, 0),
@@ -87,4 +87,38 @@ open_grid <- function(across, down, title, ...) {
     ),
     ...
   )
+}
+
+# Draws the first `n` values, from the top down, as labelled bars. Returns their heights. The
+# style lasts until the calling function returns.
+draw_bars <- function(labels, values, is_marked, n, defaults, ...) {
+  check_number(n, min = 1, whole = TRUE, infinite = TRUE)
+  shown <- seq_len(min(n, length(values)))
+  places <- rev(shown)
+  size <- if (length(shown) > 20) 0.7 else 0.85
+  labels <- shorten(labels[shown])
+  local_style(left = label_room(labels, size, axis = 1), frame = parent.frame())
+  if (length(shown) < length(values)) {
+    defaults$xlab <- paste0(
+      defaults$xlab,
+      " (first ",
+      length(shown),
+      " of ",
+      length(values),
+      " terms)"
+    )
+  }
+  frame <- list(x = c(0, 1), y = c(0.5, length(shown) + 0.5), yaxt = "n", ylab = "")
+  open_plot(utils::modifyList(frame, defaults), ...)
+  graphics::axis(2, at = places, labels = labels, cex.axis = size, tick = FALSE, gap.axis = -0.5)
+  colours <- ifelse(is_marked[shown], ink[["main"]], ink[["faint"]])
+  graphics::rect(
+    0 * places,
+    places - 0.35,
+    values[shown],
+    places + 0.35,
+    col = colours,
+    border = NA
+  )
+  places
 }

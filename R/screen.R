@@ -57,31 +57,16 @@ vs_screen <- function(
   check_number(vif, min = 1, infinite = TRUE)
   input <- selection_input(environment(), needs_response = FALSE)
   spec <- input$spec
-  design <- replace(input$design, "intercept", TRUE)
-  labels <- design$labels
-  is_wide <- sum(term_widths(design)) >= row_count(spec)
-  if (is_wide && is.finite(vif)) {
-    fail(
-      "argument",
-      c(
-        "The candidates have at least as many columns as there are rows, so every VIF is infinite.",
-        i = "Set {.code vif = Inf} to screen by correlation alone."
-      )
-    )
-  }
-  preferred <- match_terms(spec, prefer, "prefer")
-  preferred <- unique(unlist(lapply(preferred, as_model, spec = spec)))
-  priorities <- match(seq_along(labels), preferred, nomatch = length(preferred) + 1L) + 1L
-  found <- screen_terms(
-    design,
-    list(
-      cor = cor,
-      vif = vif,
-      priorities = replace(priorities, input$include, 1L),
-      sources = term_sources(spec),
-      checks_rank = !is_wide
-    )
+  labels <- input$design$labels
+  preferred <- unique(unlist(lapply(match_terms(spec, prefer, "prefer"), as_model, spec = spec)))
+  arguments <- list(
+    cor = cor,
+    vif = vif,
+    prefer = labels[preferred],
+    include = labels[input$include]
   )
+  call <- screening_call(input, arguments)
+  found <- run_job("screen", call$design, call$request)
 
   named <- function(findings) {
     list(
@@ -104,18 +89,36 @@ vs_screen <- function(
   )
   stage <- list(
     kind = "screen",
-    arguments = list(
-      cor = cor,
-      vif = vif,
-      prefer = labels[preferred],
-      include = labels[input$include]
-    ),
+    arguments = arguments,
     terms = labels[is.na(place)],
     removals = removals,
     tolerated = named(found$tolerated),
     correlations = map_correlations(found, labels)
   )
   new_selection(columns, "vs_screen", input, stage, list())
+}
+
+screening_call <- function(input, arguments) {
+  design <- replace(input$design, "intercept", TRUE)
+  is_wide <- sum(term_widths(design)) >= row_count(input$spec)
+  if (is_wide && is.finite(arguments$vif)) {
+    fail(
+      "argument",
+      c(
+        "The candidates have at least as many columns as there are rows, so every VIF is infinite.",
+        i = "Set {.code vif = Inf} to screen by correlation alone."
+      )
+    )
+  }
+  priorities <- match(design$labels, arguments$prefer, nomatch = length(arguments$prefer) + 1L) + 1L
+  request <- list(
+    cor = arguments$cor,
+    vif = arguments$vif,
+    priorities = replace(priorities, input$include, 1L),
+    sources = term_sources(input$spec),
+    checks_rank = !is_wide
+  )
+  list(design = design, request = request)
 }
 
 # For each term, numbers that stand for the raw variables that it is built from.
@@ -141,7 +144,7 @@ term_sources <- function(spec) {
 map_correlations <- function(found, labels, most = 80) {
   involved <- stats::na.omit(c(rbind(found$removals$term, found$removals$partner)))
   shown <- sort(utils::head(unique(c(involved, seq_along(labels))), most))
-  map <- matrix(found$correlations, length(labels))[shown, shown, drop = FALSE]
+  map <- found$correlations[shown, shown, drop = FALSE]
   `dimnames<-`(pmax(map, t(map)), list(labels[shown], labels[shown]))
 }
 

@@ -1,9 +1,9 @@
 #' Use a selection
 #'
-#' A *selection* is the result of a search or of [vs_screen()]. It is a data frame that also holds
-#' the chosen terms and
-#' the candidates' variables (no other columns), so it works the same after [saveRDS()] and
-#' [readRDS()]. It can be the `formula` of another search, which then chooses among its terms.
+#' A *selection* is the result of a search, [vs_screen()], [vs_lasso()], [vs_ridge()] or
+#' [vs_top()]. It is a data frame that also holds the chosen terms and the candidates' variables (no
+#' other columns), so it works the same after [saveRDS()] and [readRDS()].
+#' It can be the `formula` of another search, which then chooses among its terms.
 #'
 #' * `vs_terms()` gives the labels of the chosen terms, and `formula()` their formula, with any
 #'   offsets.
@@ -21,7 +21,7 @@
 #'
 #' @param x,object A selection.
 #' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
-#'   its models. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
+#'   its models, and for a penalised fit `lambda` does. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
 #' @param conf.int,conf.level `TRUE` adds confidence limits at this level, by [confint()].
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
 #' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
@@ -52,14 +52,10 @@ pick_model.vs_selection <- function(x, ...) {
 vs_model <- function(x, ...) {
   check_selection(x)
   picked <- pick_model(x, ...)
-  spec <- stage_spec(x, picked$terms)
-  if (!is.null(picked$health$theta)) {
-    spec$family$theta <- picked$health$theta
-  }
-
+  spec <- picked_spec(x, picked)
   if (is.null(picked$rank)) {
-    # Screening fits no model, but the refit needs a rank and deviance to be checked against.
-    assessed <- assess_model(prepare(spec, as_given = TRUE)$design, list())
+    # Some stages fit no such model, but the refit needs a rank and deviance to be checked against.
+    assessed <- assess_model(prepare(spec, as_given = TRUE)$design)
     picked[c("rank", "deviance", "health")] <- list(
       assessed$rank,
       assessed$deviance,
@@ -103,10 +99,8 @@ predict.vs_selection <- function(object, newdata = NULL, ...) {
     )
   }
   newdata <- as_source(newdata)
-  needed <- intersect(all.vars(stats::delete.response(fit$terms)), names(details(object)$spec$data))
-  absent <- setdiff(needed, names(newdata))
-  if (!is.null(newdata) && length(absent) > 0) {
-    fail("data", "{.arg newdata} lacks {quoted(absent)}.", variable = absent)
+  if (!is.null(newdata)) {
+    check_new_rows(newdata, all.vars(stats::delete.response(fit$terms)), details(object)$spec)
   }
   call <- as.call(c(
     quote(predict),

@@ -41,6 +41,15 @@ stage_spec <- function(x, labels) {
   spec
 }
 
+# The spec of the model that `pick_model()` gave.
+picked_spec <- function(x, picked) {
+  spec <- stage_spec(x, picked$terms)
+  if (!is.null(picked$health$theta)) {
+    spec$family$theta <- picked$health$theta
+  }
+  spec
+}
+
 chosen_spec <- function(x) stage_spec(x, vs_terms(x))
 
 # What every selecting function starts with: the `spec` and `design`, the indices of the terms to
@@ -57,7 +66,7 @@ selection_input <- function(frame, needs_response = TRUE) {
 }
 
 # The labels that must stay: those that `include` names, and an `earlier` selection's.
-included_labels <- function(spec, include, earlier) {
+included_labels <- function(spec, include, earlier, inherited = NULL) {
   named <- if (inherits(include, "formula")) term_labels(parse_formula(include)) else include
   if (!is.null(earlier)) {
     gone <- intersect(named, setdiff(term_labels(details(earlier)$spec), vs_terms(earlier)))
@@ -68,7 +77,7 @@ included_labels <- function(spec, include, earlier) {
       )
     }
   }
-  inherited <- if (!is.null(earlier)) details(earlier)$include
+  inherited <- inherited %||% if (!is.null(earlier)) details(earlier)$include
   labels <- term_labels(spec)[match_terms(spec, include, "include")]
   is_excluded <- function(label) any(c(label, as_labels(label), label_key(label)) %in% spec$removed)
   clash <- if (length(spec$removed) > 0) Filter(is_excluded, c(inherited, named))

@@ -169,7 +169,8 @@ run_step <- function(input, bounds, scale, k, steps, exhaustive) {
   }
   keys <- term_keys(input$spec)
   start <- match(bounds$start, keys)
-  run <- search_path(
+  run <- run_job(
+    "path",
     design,
     list(
       direction = bounds$direction,

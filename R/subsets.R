@@ -238,19 +238,15 @@ run_subsets <- function(input, arguments, reported) {
   }
   deadline <- proc.time()[["elapsed"]] + arguments$time_limit
   search <- function(which) {
-    search_subsets(
+    request <- subsets_request(input, arguments, which)
+    request$reported <- lapply(
+      unname(reported),
+      plain_request,
       design,
-      list(
-        searched = requests[which],
-        reported = lapply(unname(reported), plain_request, design, arguments$criteria[[1]]$sigma2),
-        nbest = arguments$nbest,
-        by_size = arguments$by == "size",
-        fixed = input$include,
-        max_terms = arguments$max_terms %||% Inf,
-        time_limit = max(0, deadline - proc.time()[["elapsed"]]),
-        validation = validation_request(arguments$validation, names[[which[[1]]]], input)
-      )
+      arguments$criteria[[1]]$sigma2
     )
+    request$time_limit <- max(0, deadline - proc.time()[["elapsed"]])
+    run_job("subsets", design, request)
   }
   # Each measure of accuracy needs a call of its own. The other criteria share one.
   groups <- c(list(which(!names %in% accuracy_names)), which(names %in% accuracy_names))
@@ -258,4 +254,20 @@ run_subsets <- function(input, arguments, reported) {
   found <- lapply(groups, search)
   rankings <- do.call(c, lapply(found, `[[`, "rankings"))[match(seq_along(names), unlist(groups))]
   list(rankings = rankings, null_deviance = found[[1]]$null_deviance, requests = requests)
+}
+
+# `which` are the criteria to search by. By default it is the one that chooses.
+subsets_request <- function(input, arguments, which = 1) {
+  searched <- lapply(arguments$criteria[which], criterion_request, input$design)
+  list(
+    searched = searched,
+    reported = list(),
+    labels = enc2utf8(input$design$labels),
+    nbest = arguments$nbest,
+    by_size = arguments$by == "size",
+    fixed = input$include,
+    max_terms = arguments$max_terms %||% Inf,
+    time_limit = arguments$time_limit,
+    validation = validation_request(arguments$validation, searched[[1]]$name, input)
+  )
 }

@@ -12,8 +12,8 @@ plan_validation <- function(frame, criteria, input) {
     return(NULL)
   }
   check_number(frame$threshold, min = 0, max = 1, arg = "threshold")
-  is_binomial <- identical(input$design$glm$distribution, "binomial")
-  if (any(names %in% score_names) && !is_binomial) {
+
+  if (any(names %in% score_names) && !is_binomial(input$design)) {
     fail(
       "argument",
       "{intersect(names, score_names)} {?is/are} for two outcomes. Use {.code family = binomial()}."
@@ -23,57 +23,15 @@ plan_validation <- function(frame, criteria, input) {
   plan <- list(threshold = frame$threshold)
   if (is.data.frame(validation)) {
     plan$held_out <- held_out_columns(validation, input$spec)
-  } else if (is.numeric(validation) && length(validation) == 1) {
-    plan$folds <- draw_folds(
-      validation,
-      input$design$response,
-      is_binomial,
-      is_default = eval(quote(missing(validation)), frame)
-    )
   } else if (!identical(validation, "training")) {
-    plan$folds <- read_folds(validation, input$spec)
+    plan$folds <- plan_folds(frame, input, "validation")
   }
   plan$unseen <- if (!is.null(plan$folds)) count_unseen(plan$folds, input)
   plan
 }
 
-# Dealing the folds out in order of the outcome gives each its share of both outcomes.
-draw_folds <- function(count, response, is_stratified, is_default) {
-  rows <- length(response)
-  count <- if (is_default) min(count, rows) else count
-  check_number(count, min = 2, max = rows, whole = TRUE, arg = "validation")
-  shuffled <- sample.int(rows)
-  if (is_stratified) {
-    shuffled <- shuffled[order(response[shuffled])]
-  }
-  replace(integer(rows), shuffled, rep_len(seq_len(count), rows))
-}
-
-read_folds <- function(ids, spec) {
-  if (is.atomic(ids) && length(ids) == spec$count) {
-    ids <- take_rows(ids, spec$rows)
-  }
-  if (!is.atomic(ids) || length(ids) != row_count(spec) || anyNA(ids) || length(unique(ids)) < 2) {
-    fail(
-      "argument",
-      c(
-        "{.arg validation} must be a number of folds, a data frame of held-out rows,
-       {.val training}, or a fold id for each of the {spec$count} rows.",
-        i = "Fold ids need at least two values, and none missing."
-      )
-    )
-  }
-  match(ids, unique(ids))
-}
-
 held_out_columns <- function(data, spec) {
-  if (length(spec$frozen) > 0) {
-    fail(
-      "stale_data",
-      "Held-out rows need the raw variables of {quoted(names(spec$frozen))}, which are not
-       available."
-    )
-  }
+  check_raw_variables(spec)
   used <- free_variables(as.call(c(quote(list), spec$variables, spec$response, spec$offsets)))
   weights <- if (!is.null(spec$weights)) spec$name_of_weights %||% "weights"
   needed <- union(intersect(names(spec$data), used), weights)
@@ -136,19 +94,7 @@ append_rows <- function(spec, data) {
 }
 
 append_values <- function(old, rows, new, name) {
-  is_category <- function(x) is.factor(x) || is.character(x)
-  kind <- function(x) {
-    list(
-      is_category(x),
-      is.logical(x),
-      NCOL(x),
-      inherits(x, c("Date", "POSIXct"), which = TRUE) > 0,
-      attr(x, "units")
-    )
-  }
-  if (!identical(kind(old), kind(new))) {
-    fail("data", "{quoted(name)} has another type in {.arg validation} than in the data.")
-  }
+  check_same_type(old, new, name, "validation")
   old <- take_rows(old, rows)
   if (!is_category(old)) {
     return(if (is.matrix(old)) rbind(unclass(old), unclass(new)) else c(unclass(old), unclass(new)))
@@ -156,11 +102,7 @@ append_values <- function(old, rows, new, name) {
   old <- drop_unused_levels(as.factor(old), NULL)
   unseen <- setdiff(as.character(new), c(levels(old), NA))
   if (length(unseen) > 0) {
-    fail(
-      "data",
-      "{quoted(name)} has {cli::qty(unseen)}level{?s} {.val {unseen}} in {.arg validation}, but
-       not in the data."
-    )
+    refuse_levels(unseen, name, "validation")
   }
   codes <- c(as.integer(old), match(as.character(new), levels(old)))
   `attributes<-`(codes, attributes(unname(old)))

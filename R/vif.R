@@ -36,7 +36,7 @@ vs_vif <- function(
   spec$intercept <- TRUE
   input <- prepare(spec, needs_response = FALSE)
   labels <- input$design$labels
-  result <- inflate_variances(input$design)
+  result <- run_job("vif", input$design)
   per_column <- exp(result$log_vif / pmax(result$df, 1))
   level <- 1 +
     (per_column > vif_thresholds[["moderate"]]) +

@@ -14,9 +14,18 @@ timed <- function(run) {
 }
 
 # `run` is the peer's call, and `agrees(ours, theirs)` compares answers. `target` is the speed-up
-# to reach. `share` is the part of the job that `run` does, if it is timed on a sample.
-peer <- function(name, target, run, agrees, package = "stats", share = 1) {
-  list(name = name, target = target, run = run, agrees = agrees, package = package, share = share)
+# to reach. `share` is the part of the job that `run` does, if it is timed on a sample. `less`
+# is the seconds that it spends on something else.
+peer <- function(name, target, run, agrees, package = "stats", share = 1, less = 0) {
+  list(
+    name = name,
+    target = target,
+    run = run,
+    agrees = agrees,
+    package = package,
+    share = share,
+    less = less
+  )
 }
 
 # `setup(seed)` returns `ours` and a list of `peers`. Ratios are geometric means over the seeds
@@ -62,7 +71,7 @@ time_seed <- function(case, name) {
       peer = peer$name,
       target = peer$target,
       ours = ours$time,
-      theirs = theirs$time / peer$share
+      theirs = theirs$time / peer$share - peer$less
     )
   })
   do.call(rbind, rows)

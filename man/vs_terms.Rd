@@ -34,7 +34,7 @@ vs_model(x, ...)
 \item{x, object}{A selection.}
 
 \item{...}{For the result of \code{\link[=vs_subsets]{vs_subsets()}} or \code{\link[=vs_best]{vs_best()}}, \code{n_terms} or \code{criterion} picks one of
-its models. \code{predict()} passes other arguments on to \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
+its models, and for a penalised fit \code{lambda} does. \code{predict()} passes other arguments on to \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
 
@@ -45,10 +45,10 @@ its models. \code{predict()} passes other arguments on to \code{\link[=predict.l
 returns a data frame with a row for each coefficient, and \code{glance()} one with a single row.
 }
 \description{
-A \emph{selection} is the result of a search or of \code{\link[=vs_screen]{vs_screen()}}. It is a data frame that also holds
-the chosen terms and
-the candidates' variables (no other columns), so it works the same after \code{\link[=saveRDS]{saveRDS()}} and
-\code{\link[=readRDS]{readRDS()}}. It can be the \code{formula} of another search, which then chooses among its terms.
+A \emph{selection} is the result of a search, \code{\link[=vs_screen]{vs_screen()}}, \code{\link[=vs_lasso]{vs_lasso()}}, \code{\link[=vs_ridge]{vs_ridge()}} or
+\code{\link[=vs_top]{vs_top()}}. It is a data frame that also holds the chosen terms and the candidates' variables (no
+other columns), so it works the same after \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=readRDS]{readRDS()}}.
+It can be the \code{formula} of another search, which then chooses among its terms.
 }
 \details{
 \itemize{

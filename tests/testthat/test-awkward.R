@@ -27,6 +27,9 @@ test_that("awkward input gives a model that R agrees with, or a classed error", 
     vs_vif,
     vs_criteria,
     vs_condition,
+    vs_lasso,
+    vs_ridge,
+    function(...) vs_top(vs_importance(..., method = pick(c("coefficient", "drop")))),
     function(...) vs_stepwise(..., criterion = pick(c("p", "MSE", "AICc", "EBIC", "PRESS")))
   )
   withr::local_pdf(NULL)
@@ -47,10 +50,11 @@ test_that("awkward input gives a model that R agrees with, or a classed error", 
       if (is_selection(result)) {
         plot(result)
         vs_audit(result)
+        vs_model(result)
       }
       TRUE
     }
-    # `vs_audit()` refits the model, and a refit that disagrees with the search is an error.
+    # `vs_model()` refits the model, and a refit that disagrees with the search is an error.
     outcome <- tryCatch(
       quietly(use(pick(calls)[[1]](pick(formulas)[[1]], d, family = family))),
       error = identity

@@ -13,7 +13,17 @@ impl From<List> for Fields {
     }
 }
 
+impl From<Robj> for Fields {
+    fn from(list: Robj) -> Self {
+        list.as_list().expect("fields come in a list").into()
+    }
+}
+
 impl Fields {
+    pub fn has(&self, name: &str) -> bool {
+        !self.get(name).is_null()
+    }
+
     pub fn get(&self, name: &str) -> Robj {
         self.0
             .iter()
@@ -56,6 +66,10 @@ impl Fields {
         self.required(name, |value| value.as_str().map(String::from))
     }
 
+    pub fn texts(&self, name: &str) -> Vec<String> {
+        self.required(name, |value| value.as_string_vector())
+    }
+
     pub fn integers<'a>(&self, name: &str) -> &'a [i32] {
         self.required(name, |value| value.as_integer_slice())
     }
@@ -65,7 +79,7 @@ impl Fields {
     }
 
     pub fn optional_reals<'a>(&self, name: &str) -> Option<&'a [f64]> {
-        (!self.get(name).is_null()).then(|| self.reals(name))
+        self.has(name).then(|| self.reals(name))
     }
 
     pub fn reals<'a>(&self, name: &str) -> &'a [f64] {

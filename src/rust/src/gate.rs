@@ -12,7 +12,7 @@ use varselr_core::{Error, Monitor, Result};
 
 use crate::fields::Fields;
 use crate::output::one_based;
-use crate::pool::{available_threads, pool};
+use crate::pool::pool;
 
 extern "C" {
     fn R_CheckUserInterrupt();
@@ -37,11 +37,9 @@ pub struct Host {
 impl Host {
     pub fn new(host: List) -> Self {
         let host = Fields::from(host);
-        let default = || available_threads().min(host.count("most_threads"));
+
         Self {
-            threads: host
-                .optional_number("threads")
-                .map_or_else(default, |threads| threads as usize),
+            threads: host.count("threads"),
             memory_limit: host.number("memory_limit"),
             tick: host.get("tick").as_function().expect("`tick` is a function"),
         }
@@ -83,7 +81,7 @@ pub fn gate(body: impl FnOnce() -> Result<List>) -> Robj {
     outcome.and_then(|result| result.map_err(describe)).unwrap_or_else(|error| error).into()
 }
 
-fn describe(error: Error) -> List {
+pub fn describe(error: Error) -> List {
     match error {
         Error::Cancelled => list!(error = "cancelled"),
         Error::TooLarge { bytes, limit } => {

@@ -1,16 +1,11 @@
-//! Reads the lists that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
+//! Reads the designs that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
 
-use std::time::{Duration, Instant};
-
-use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
+use extendr_api::prelude::{List, Robj};
 use extendr_api::AsTypedSlice;
 use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
-use varselr_core::job::{CriterionName, Data, GlmData, Request, Validation};
+use varselr_core::job::{Data, GlmData};
 use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
-use varselr_core::model::Measure;
-use varselr_core::search::stepwise::{Direction, Rules};
-use varselr_core::search::subsets::Goal;
-use varselr_core::{screening, Monitor, Result};
+use varselr_core::{Monitor, Result};
 
 use crate::fields::Fields;
 
@@ -84,7 +79,7 @@ impl Input<'_> {
             offset: design.optional_reals("offset"),
             tolerance: design.number("tol"),
             full_likelihood: design.flag("full_likelihood"),
-            glm: (!design.get("glm").is_null()).then(|| glm(&design.fields("glm"))),
+            glm: design.has("glm").then(|| glm(&design.fields("glm"))),
         }
     }
 
@@ -147,125 +142,5 @@ fn glm<'a>(fields: &Fields) -> GlmData<'a> {
             has_dispersion: fields.flag("has_dispersion"),
         },
         has_likelihood: fields.flag("has_likelihood"),
-    }
-}
-
-pub fn request(fields: &Fields) -> Request {
-    let name = match fields.text("name").as_str() {
-        "AIC" | "BIC" => CriterionName::Aic,
-        "QAIC" => CriterionName::Qaic,
-        "AICc" => CriterionName::Aicc,
-        "EBIC" => CriterionName::Ebic,
-        "Cp" => CriterionName::Cp,
-        "adjR2" => CriterionName::AdjustedR2,
-        "PRESS" => CriterionName::Press,
-        "step" => CriterionName::StepGlm,
-        "p" => CriterionName::PValue {
-            enter: fields.number("p_enter"),
-            remove: fields.number("p_remove"),
-        },
-        other => CriterionName::Accuracy(measure(other)),
-    };
-    Request {
-        name,
-        penalty: fields.number("penalty"),
-        gamma: fields.number("gamma"),
-        scale: fields.optional_number("scale"),
-    }
-}
-
-pub fn measure(name: &str) -> Measure {
-    match name {
-        "MSE" => Measure::SquaredError,
-        "MAE" => Measure::AbsoluteError,
-        "deviance" => Measure::Deviance,
-        "precision" => Measure::Precision,
-        "recall" => Measure::Recall,
-        "F1" => Measure::F1,
-        other => panic!("unknown criterion {other}"),
-    }
-}
-
-/// The rows on which a search measures accuracy, if it does.
-pub struct Pool<'a>(Option<(Input<'a>, Option<&'a [i32]>, Measure, f64)>);
-
-impl Pool<'_> {
-    pub fn new(search: &Fields) -> Self {
-        Self((!search.get("validation").is_null()).then(|| {
-            let fields = search.fields("validation");
-            (
-                Input::new(fields.list("pool")),
-                fields.get("folds").as_integer_slice(),
-                measure(&fields.text("name")),
-                fields.number("threshold"),
-            )
-        }))
-    }
-
-    pub fn with_validation<T>(
-        &self,
-        monitor: &Monitor,
-        job: impl FnOnce(Option<&Validation>) -> Result<T>,
-    ) -> Result<T> {
-        let Some((ref input, folds, measure, threshold)) = self.0 else { return job(None) };
-        input.with_data(&[], monitor, |pool| {
-            job(Some(&Validation { pool, folds, measure, threshold }))
-        })
-    }
-}
-
-pub fn screening_rules(fields: &Fields) -> screening::Rules {
-    let indices = |sources: Robj| {
-        sources
-            .as_integer_slice()
-            .expect("sources are integers")
-            .iter()
-            .map(|&i| i as usize)
-            .collect()
-    };
-    screening::Rules {
-        max_correlation: fields.number("cor"),
-        max_vif: fields.number("vif"),
-        priorities: fields.indices("priorities"),
-        sources: fields.list("sources").values().map(indices).collect(),
-        checks_rank: fields.flag("checks_rank"),
-    }
-}
-
-pub fn requests(criteria: &List) -> Vec<Request> {
-    criteria
-        .values()
-        .map(|fields| request(&fields.as_list().expect("a criterion is a list").into()))
-        .collect()
-}
-
-pub fn goal(search: &Fields) -> Goal {
-    let limit = Duration::try_from_secs_f64(search.number("time_limit")).ok();
-    Goal {
-        nbest: search.count("nbest"),
-        by_size: search.flag("by_size"),
-        fixed: search.indices("fixed"),
-        max_terms: search.count("max_terms"),
-        max_rank: usize::MAX,
-        deadline: limit.and_then(|limit| Instant::now().checked_add(limit)),
-    }
-}
-
-pub fn rules(search: &Fields) -> Rules {
-    Rules {
-        direction: match search.text("direction").as_str() {
-            "forward" => Direction::Forward,
-            "backward" => Direction::Backward,
-            "both" => Direction::Both,
-            "alternate" => Direction::Alternate,
-            other => panic!("unknown direction {other}"),
-        },
-        fixed: search.indices("fixed"),
-        max_terms: search.count("max_terms"),
-        max_rank: usize::MAX,
-        max_steps: search.count("max_steps"),
-        min_improvement: search.number("min_improvement"),
-        target: search.optional_number("target"),
-        exhaustive: search.flag("exhaustive"),
     }
 }

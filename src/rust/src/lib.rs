@@ -5,17 +5,22 @@ mod gate;
 mod input;
 mod output;
 mod pool;
+mod request;
+
+use std::time::{Duration, Instant};
 
 use extendr_api::prelude::*;
 use rayon::prelude::*;
 use varselr_core::design::Summary;
 use varselr_core::job::{self, Data};
 use varselr_core::linalg::parallel::grain;
+use varselr_core::search::subsets::Goal;
 use varselr_core::Monitor;
 
 use crate::fields::Fields;
-use crate::gate::{gate, Host};
-use crate::input::{Input, Pool};
+use crate::gate::{describe, gate, Host};
+use crate::input::Input;
+use crate::request::Pool;
 
 // The smallest value, the largest and the sum of each numeric vector or matrix.
 #[extendr]
@@ -38,78 +43,139 @@ fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
     })
 }
 
-/// Runs a job on a design. See [`Input::with_data`] for `start`.
-fn run<T: Send>(
-    design: List,
-    start: &[usize],
+/// Runs a job for each call, side by side. A call has a `design`, and a `request` that `read`
+/// turns into the job. Each outcome is what `write` makes of the result, or an error.
+fn run_calls<J, T: Send>(
+    calls: List,
     host: List,
-    job: impl FnOnce(&Data, &Monitor) -> varselr_core::Result<T> + Send,
-) -> varselr_core::Result<T> {
-    let input = Input::new(design);
-    Host::new(host).run(|monitor| input.with_data(start, monitor, |data| job(data, monitor)))
+    read: impl Fn(Fields) -> J,
+    write: impl Fn(&T, &Fields) -> List,
+) -> Robj
+where
+    J: FnOnce(&Data, &Monitor) -> varselr_core::Result<T> + Send,
+{
+    gate(|| {
+        let calls: Vec<Fields> = calls.values().map(Fields::from).collect();
+        let ready = |call: &Fields| {
+            let request = call.fields("request");
+            // A search's first model is the one that may lack margins.
+            let start = if request.has("start") { request.indices("start") } else { Vec::new() };
+            (Input::new(call.list("design")), start, read(request))
+        };
+        let jobs: Vec<_> = calls.iter().map(ready).collect();
+        let results: Vec<_> = Host::new(host).run(|monitor| {
+            let run = |(input, start, job): (Input, Vec<usize>, J)| {
+                input.with_data(&start, monitor, |data| job(data, monitor))
+            };
+            Ok(jobs.into_par_iter().with_max_len(1).map(run).collect())
+        })?;
+        let outcome = |(result, call): (varselr_core::Result<T>, &Fields)| {
+            result.map_or_else(describe, |result| write(&result, call))
+        };
+        Ok(List::from_values(results.into_iter().zip(&calls).map(outcome)))
+    })
 }
 
 #[extendr]
-fn engine_path(design: List, search: List, host: List) -> Robj {
-    gate(|| {
-        let search = Fields::from(search);
+fn engine_path(calls: List, host: List) -> Robj {
+    let read = |search: Fields| {
         let (start, rules, pool) =
-            (search.indices("start"), input::rules(&search), Pool::new(&search));
+            (search.indices("start"), request::rules(&search), Pool::new(&search));
         let (request, caps_rank) =
-            (input::request(&search.fields("criterion")), search.flag("caps_rank"));
-        let result = run(design, &start, host, |data, monitor| {
+            (request::criterion(&search.fields("criterion")), search.flag("caps_rank"));
+        move |data: &Data, monitor: &Monitor| {
             pool.with_validation(monitor, |validation| {
                 job::path(data, &start, request, rules, caps_rank, validation, monitor)
             })
-        })?;
-        Ok(output::path(&result))
-    })
+        }
+    };
+    run_calls(calls, host, read, |result, _| output::path(result))
 }
 
 #[extendr]
-fn engine_assess(design: List, criteria: List, host: List) -> Robj {
-    gate(|| {
-        let requests = input::requests(&criteria);
-        Ok(output::assessment(&run(design, &[], host, |data, monitor| {
-            job::assess(data, &requests, monitor)
-        })?))
-    })
-}
-
-#[extendr]
-fn engine_vif(design: List, host: List) -> Robj {
-    gate(|| Ok(output::inflations(&run(design, &[], host, job::vif)?)))
-}
-
-#[extendr]
-fn engine_subsets(design: List, search: List, labels: Vec<String>, host: List) -> Robj {
-    gate(|| {
-        let search = Fields::from(search);
+fn engine_subsets(calls: List, host: List) -> Robj {
+    let read = |search: Fields| {
         let [searched, reported] =
-            ["searched", "reported"].map(|name| input::requests(&search.list(name)));
-        let (goal, pool) = (input::goal(&search), Pool::new(&search));
-        let result = run(design, &[], host, |data, monitor| {
+            ["searched", "reported"].map(|name| request::criteria(&search.list(name)));
+        let (goal, pool) = (request::goal(&search), Pool::new(&search));
+        let limit = Duration::try_from_secs_f64(search.number("time_limit")).ok();
+        move |data: &Data, monitor: &Monitor| {
+            let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
             pool.with_validation(monitor, |validation| {
-                job::subsets(data, &searched, &reported, goal, validation, monitor)
+                job::subsets(
+                    data,
+                    &searched,
+                    &reported,
+                    Goal { deadline, ..goal },
+                    validation,
+                    monitor,
+                )
             })
-        })?;
-        Ok(output::subsets(&result, &labels))
+        }
+    };
+    run_calls(calls, host, read, |result, call| {
+        output::subsets(result, &call.fields("request").texts("labels"))
     })
 }
 
 #[extendr]
-fn engine_screen(design: List, rules: List, host: List) -> Robj {
+fn engine_assess(calls: List, host: List) -> Robj {
+    let read = |request: Fields| {
+        let requests = request::criteria(&request.list("criteria"));
+        move |data: &Data, monitor: &Monitor| job::assess(data, &requests, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::assessment(result))
+}
+
+#[extendr]
+fn engine_screen(calls: List, host: List) -> Robj {
+    let read = |rules: Fields| {
+        let rules = request::screening_rules(&rules);
+        move |data: &Data, monitor: &Monitor| job::screen(data, &rules, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::screening(result))
+}
+
+#[extendr]
+fn engine_penalized(calls: List, host: List) -> Robj {
+    let read = |request: Fields| {
+        let request = request::shrinkage(&request);
+        move |data: &Data, monitor: &Monitor| job::penalized(data, &request, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::penalized(result))
+}
+
+#[extendr]
+fn engine_vif(calls: List, host: List) -> Robj {
+    run_calls(calls, host, |_| job::vif, |result, _| output::inflations(result))
+}
+
+#[extendr]
+fn engine_condition(calls: List, host: List) -> Robj {
+    run_calls(calls, host, |_| job::condition, |result, _| output::conditioning(result))
+}
+
+#[extendr]
+fn engine_estimate(calls: List, host: List) -> Robj {
+    run_calls(calls, host, |_| job::estimate, |result, _| output::estimates(result))
+}
+
+#[extendr]
+fn engine_test_terms(calls: List, host: List) -> Robj {
+    run_calls(calls, host, |_| job::test_terms, |result, _| output::term_tests(result))
+}
+
+#[extendr]
+fn engine_forest(forest: List, trial: List, host: List) -> Robj {
     gate(|| {
-        let rules = input::screening_rules(&rules.into());
-        Ok(output::screening(&run(design, &[], host, |data, monitor| {
-            job::screen(data, &rules, monitor)
-        })?))
+        let (forest, trial) = (request::forest(&forest.into()), request::trial(&trial.into()));
+        Ok(output::importance(&Host::new(host).run(|monitor| forest.importance(&trial, monitor))?))
     })
 }
 
 #[extendr]
-fn engine_condition(design: List, host: List) -> Robj {
-    gate(|| Ok(output::conditioning(&run(design, &[], host, job::condition)?)))
+fn engine_cores() -> i32 {
+    pool::available_threads() as i32
 }
 
 // The named measures of `predicted` against `observed`, as a search computes them.
@@ -120,17 +186,22 @@ fn engine_measure(
     names: Vec<String>,
     threshold: f64,
 ) -> Vec<f64> {
-    names.iter().map(|name| input::measure(name).of(observed, predicted, threshold)).collect()
+    names.iter().map(|name| request::measure(name).of(observed, predicted, threshold)).collect()
 }
 
 extendr_module! {
     mod varselr;
     fn engine_scan;
     fn engine_path;
+    fn engine_subsets;
     fn engine_assess;
+    fn engine_screen;
+    fn engine_penalized;
     fn engine_vif;
- fn engine_screen;
- fn engine_condition;
- fn engine_measure;
- fn engine_subsets;
+    fn engine_condition;
+    fn engine_estimate;
+    fn engine_test_terms;
+    fn engine_forest;
+    fn engine_measure;
+fn engine_cores;
 }

@@ -2,11 +2,18 @@
 
 use std::ffi::{c_int, c_void};
 
-use extendr_api::prelude::{list, CanBeNA, Doubles, Integers, List, Logicals, Robj, Strings};
+use extendr_api::prelude::{
+    list, CanBeNA, Doubles, Integers, List, Logicals, RMatrix, Robj, Strings,
+};
 use extendr_api::GetSexp;
 use varselr_core::criterion::Criterion;
-use varselr_core::design::Summary;
-use varselr_core::job::{Assessment, Conditioning, Inflations, PathResult, Ranking, Subsets};
+use varselr_core::design::{Coding, Summary};
+use varselr_core::importance::Importance;
+use varselr_core::job::{
+    Assessment, Conditioning, Estimates, Inflations, PathResult, PenalizedPath, Ranking, Subsets,
+    TermTests,
+};
+use varselr_core::linalg::Mat;
 use varselr_core::model::Health;
 use varselr_core::screening::{Finding, Reason, Screening};
 use varselr_core::search::stepwise::Stop;
@@ -34,6 +41,10 @@ fn logicals<T>(items: &[T], value: impl Fn(&T) -> bool) -> Logicals {
     let mut out = Logicals::new(items.len());
     out.iter_mut().zip(items).for_each(|(slot, item)| *slot = value(item).into());
     out
+}
+
+fn matrix(values: &Mat<f64>) -> Robj {
+    RMatrix::new_matrix(values.nrows(), values.ncols(), |i, j| values[(i, j)]).into()
 }
 
 fn optional(value: Option<impl Into<Robj>>) -> Robj {
@@ -185,12 +196,10 @@ fn findings(findings: &[Finding]) -> List {
 }
 
 pub fn screening(result: &Screening) -> List {
-    let correlations: Vec<f64> =
-        result.correlations.col_iter().flat_map(|column| column.iter().copied()).collect();
     list!(
         removals = findings(&result.removals),
         tolerated = findings(&result.tolerated),
-        correlations = correlations
+        correlations = matrix(&result.correlations)
     )
 }
 
@@ -199,5 +208,56 @@ pub fn conditioning(result: &Conditioning) -> List {
     list!(
         singular_values = doubles(&result.singular_values, |&value| value),
         proportions = List::from_values((0..result.proportions.ncols()).map(column))
+    )
+}
+
+fn coding(coding: &Coding) -> List {
+    list!(
+        widths = integers(&coding.widths, |&width| width as i32),
+        dummies = logicals(&coding.dummies, |&flag| flag)
+    )
+}
+
+pub fn estimates(result: &Estimates) -> List {
+    list!(
+        rank = result.fit.rank as i32,
+        deviance = result.fit.deviance,
+        null_deviance = result.null_deviance,
+        coding = coding(&result.coding),
+        coefficients = doubles(&result.coefficients, |&value| value),
+        standard_errors = doubles(&result.standard_errors, |&value| value),
+        health = health(&result.health)
+    )
+}
+
+pub fn term_tests(result: &TermTests) -> List {
+    list!(
+        rank = result.rank as i32,
+        df = integers(&result.terms, |test| test.df as i32),
+        deviance = doubles(&result.terms, |test| test.deviance),
+        p_value = doubles(&result.terms, |test| test.p_value),
+        health = health(&result.health)
+    )
+}
+
+pub fn penalized(path: &PenalizedPath) -> List {
+    list!(
+        lambda = doubles(&path.lambdas, |&lambda| lambda),
+        cv_error = doubles(&path.errors, |error| error.0),
+        cv_se = doubles(&path.errors, |error| error.1),
+        converged = logicals(&path.converged, |&flag| flag),
+        coding = coding(&path.coding),
+        columns = one_based(&path.columns),
+        coefficients = matrix(&path.coefficients),
+        terms = one_based(&path.terms),
+        sizes = matrix(&path.sizes)
+    )
+}
+
+pub fn importance(result: &Importance) -> List {
+    list!(
+        importance = doubles(&result.terms, |term| term.0),
+        se = doubles(&result.terms, |term| term.1),
+        predictions = doubles(&result.predictions, |&value| value)
     )
 }

@@ -134,6 +134,18 @@ impl<'a> Design<'a> {
         self.scaling[column]
     }
 
+    /// Puts coefficients on the data's scale. If columns are shifted, the first is the constant.
+    pub fn unscale(&self, columns: &[usize], coefficients: &mut [f64], response: Scaling) {
+        let mut shift = 0.0;
+        for (&column, coefficient) in columns.iter().zip(coefficients.iter_mut()) {
+            shift += *coefficient * self.scaling[column].offset();
+            *coefficient *= self.scaling[column].scale / response.scale;
+        }
+        if self.layout.intercept {
+            coefficients[0] += response.shift - shift / response.scale;
+        }
+    }
+
     pub fn select(&self, columns: Vec<usize>) -> ColumnSet {
         let (mut dense, mut coded) = (Vec::new(), Vec::<(usize, Vec<usize>)>::new());
         for (place, &column) in columns.iter().enumerate() {

@@ -36,10 +36,21 @@ pub struct Block<'a> {
 }
 
 struct Codings {
+    /// Factors that are coded by dummies in every model.
+    dummies: Vec<usize>,
     /// Factors that are coded by dummies in some models and by contrasts in others.
     unsettled: Vec<usize>,
     /// Indexed by a bit mask of the unsettled factors that are coded by dummies.
     columns: Vec<Range<usize>>,
+}
+
+/// How a model's terms are coded, for a host that names its coefficients or predicts from them.
+/// In a term, the earlier factors vary fastest, and then the columns of the earlier matrices.
+pub struct Coding {
+    /// The columns of each term.
+    pub widths: Vec<usize>,
+    /// For each variable of each term, whether it has one column for each level.
+    pub dummies: Vec<bool>,
 }
 
 /// The columns that a move takes out of a model and puts in.
@@ -118,7 +129,7 @@ impl<'a> Layout<'a> {
             layout.settled &= unsettled.is_empty();
             layout.nested &= unsettled.is_empty()
                 || (members.len() == 1 && columns[1].len() == columns[0].len() + 1);
-            layout.codings.push(Codings { unsettled, columns });
+            layout.codings.push(Codings { dummies, unsettled, columns });
             layout.firsts.push(layout.width());
         }
         layout.numbers = (0..layout.width()).collect();
@@ -185,6 +196,21 @@ impl<'a> Layout<'a> {
     pub fn model_columns(&self, model: &[usize]) -> Vec<usize> {
         let constant = self.intercept.then_some(0);
         constant.into_iter().chain(self.term_columns(model).concat()).collect()
+    }
+
+    pub fn coding(&self, model: &[usize]) -> Coding {
+        let (mut widths, mut dummies) = (Vec::new(), Vec::new());
+        for (&term, columns) in model.iter().zip(self.term_columns(model)) {
+            let codings = &self.codings[term];
+            let mask = codings.columns.partition_point(|range| range.start < columns[0]);
+            let has_dummies = |variable: &usize| {
+                let bit = codings.unsettled.iter().position(|other| other == variable);
+                codings.dummies.contains(variable) || bit.is_some_and(|bit| mask >> bit & 1 == 1)
+            };
+            widths.push(columns.len());
+            dummies.extend(self.terms.variables(term).iter().map(has_dummies));
+        }
+        Coding { widths, dummies }
     }
 
     pub fn change(&self, model: &[usize], step: Move) -> ColumnChange<'_> {

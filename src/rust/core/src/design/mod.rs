@@ -7,7 +7,7 @@ mod terms;
 mod values;
 
 pub use columns::{ColumnSet, Design, Scaling};
-pub use layout::{Block, ColumnChange, Layout, Variable};
+pub use layout::{Block, Coding, ColumnChange, Layout, Variable};
 pub use product::Predictor;
 pub use terms::{Move, Terms};
 pub use values::{Rows, Summary, Values};

@@ -1,6 +1,6 @@
 //! Jobs that concern only the columns, and not the response.
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 use super::{Data, Workspace};
 use crate::collinearity::{dependencies, inflation, Inflation};
@@ -64,8 +64,7 @@ pub struct Conditioning {
 pub fn condition(data: &Data, monitor: &Monitor) -> Result<Conditioning> {
     on_columns(data, monitor, |workspace| {
         let (factor, size) = (&workspace.compressed.factor, data.layout.width() - 1);
-        let columns = MatRef::from_column_major_slice(&factor.values, factor.height, size + 2)
-            .subcols(1, size);
+        let columns = factor.view().subcols(1, size);
         let entry = |i: usize, j: usize| {
             if i < factor.height {
                 columns[(i, j)] / factor.norms[j + 1].1.max(1e-300)

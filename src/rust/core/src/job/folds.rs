@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Data, GlmData, Workspace};
-use crate::design::{Design, Rows};
+use crate::design::{Design, Rows, Scaling};
 use crate::linalg::{Accuracy, Factor, Regression};
 use crate::model::{Compressed, Fitted, HeldOut, Measure, Validated};
 use crate::{Monitor, Result};
@@ -66,6 +66,10 @@ impl Part {
         }
     }
 
+    fn regression<'a>(&'a self, design: &'a Design<'a>, scaling: Scaling) -> Regression<'a> {
+        Regression { design, response: &self.working, weights: self.weights.as_deref(), scaling }
+    }
+
     fn data<'a>(&'a self, pool: &Data<'a>) -> Data<'a> {
         let glm = pool.glm.zip(self.initial.as_deref()).map(|(glm, initial)| GlmData {
             trials: self.trials.as_deref(),
@@ -81,6 +85,44 @@ impl Part {
             ..*pool
         }
     }
+}
+
+/// A GLM reads its rows many times, so they are copied while the copies stay small.
+fn design_on<'a>(whole: &Design<'a>, part: &Part, pool: &Data, copies: usize) -> Design<'a> {
+    let design = whole.on_rows(part.rows.clone());
+    match pool.glm.is_some() && copies * whole.count() * whole.layout.width() <= 1 << 25 {
+        true => design.cached(),
+        false => design,
+    }
+}
+
+/// Runs `job` with the pool's design, and the compressed rows of each fold in `ids`. All share the
+/// pool's scaling, so that coefficients carry over between them.
+pub fn with_parts<T>(
+    pool: &Data,
+    fold_of: impl Fn(usize) -> usize + Sync,
+    ids: &[usize],
+    monitor: &Monitor,
+    job: impl FnOnce(&Design, &[HeldOut]) -> Result<T>,
+) -> Result<T> {
+    let (whole, working) = (Design::new(pool.layout, pool.rows.clone())?, pool.working_response());
+    let scaling = Regression::new(&whole, &working, pool.weights)?.scaling;
+    let parts: Vec<Part> =
+        ids.par_iter().map(|&id| Part::new(pool, &working, |place| fold_of(place) == id)).collect();
+    let designs: Vec<Design> =
+        parts.par_iter().map(|part| design_on(&whole, part, pool, 4)).collect();
+    let problems: Vec<Regression> =
+        parts.iter().zip(&designs).map(|(part, design)| part.regression(design, scaling)).collect();
+    let compress = |problem: &Regression| {
+        problem.compress((0..pool.layout.width()).collect(), Accuracy::Full, monitor)
+    };
+    let factors: Vec<Factor> = problems.par_iter().map(compress).collect::<Result<_>>()?;
+    let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
+    let held_out = |i: usize| {
+        let glm = data[i].glm_problem(&designs[i], monitor);
+        HeldOut { problem: &problems[i], factor: &factors[i], glm, monitor }
+    };
+    job(&whole, &(0..ids.len()).map(held_out).collect::<Vec<_>>())
 }
 
 /// Runs `job` with the folds that `validation` asks for, if any.
@@ -102,49 +144,27 @@ pub fn with_folds<T>(
             * (7 * pool.rows.count() + 4 * width * width.min(pool.rows.count())) as f64,
     )?;
 
-    // All parts share the pool's scaling, so that coefficients carry over between them.
-    let (whole, working) = (Design::new(pool.layout, pool.rows.clone())?, pool.working_response());
-    let scaling = Regression::new(&whole, &working, pool.weights)?.scaling;
-    let own = ids.iter().map(|&id| Part::new(pool, &working, |place| fold_of(place) == id));
-    let others = tested
-        .iter()
-        .map(|&i| Part::new(pool, &working, |place| trains_on(ids[i], fold_of(place))));
-    let parts: Vec<Part> = own.chain(others).collect();
-    // A GLM reads its training rows many times, so they are copied while the copies stay small.
-    let is_cached = pool.glm.is_some() && parts.len() * working.len() * width <= 1 << 25;
-    let design = |part: &Part| match whole.on_rows(part.rows.clone()) {
-        design if is_cached => design.cached(),
-        design => design,
-    };
-    let designs: Vec<Design> = parts.par_iter().map(design).collect();
-    let problem = |i: usize| Regression {
-        design: &designs[i],
-        response: &parts[i].working,
-        weights: parts[i].weights.as_deref(),
-        scaling,
-    };
-    let problems: Vec<Regression> = (0..parts.len()).map(problem).collect();
-    let compress =
-        |problem: &Regression| problem.compress((0..width).collect(), Accuracy::Full, monitor);
-    let factors: Vec<Factor> =
-        problems[..ids.len()].par_iter().map(compress).collect::<Result<_>>()?;
-
-    let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
-    let held_out = |&i: &usize| {
-        let glm = data[i].glm_problem(&designs[i], monitor);
-        HeldOut { problem: &problems[i], factor: &factors[i], glm, monitor }
-    };
-    let held_out: Vec<HeldOut> = tested.iter().map(held_out).collect();
-    let split = |(place, &i): (usize, &usize)| {
-        monitor.check()?;
-        let problem = &problems[ids.len() + place];
-        let factor = problem
-            .merge((0..ids.len()).filter(|&j| trains_on(i, j)).map(|j| &factors[j]).collect())?;
-        let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
-        Ok((Workspace { data: &data[ids.len() + place], compressed }, &held_out[place]))
-    };
-    job(Some(&Folds {
-        validation,
-        splits: tested.par_iter().enumerate().map(split).collect::<Result<_>>()?,
-    }))
+    with_parts(pool, fold_of, &ids, monitor, |whole, held_out| {
+        let (working, scaling) = (pool.working_response(), held_out[0].problem.scaling);
+        let training = |&i: &usize| {
+            let part = Part::new(pool, &working, |place| trains_on(ids[i], fold_of(place)));
+            let design = design_on(whole, &part, pool, 2 * tested.len());
+            (part, design)
+        };
+        let parts: Vec<(Part, Design)> = tested.par_iter().map(training).collect();
+        let problems: Vec<(Regression, Data)> = parts
+            .iter()
+            .map(|(part, design)| (part.regression(design, scaling), part.data(pool)))
+            .collect();
+        let split = |(place, &i): (usize, &usize)| {
+            monitor.check()?;
+            let (problem, data) = &problems[place];
+            let others = (0..ids.len()).filter(|&j| trains_on(i, j));
+            let factor = problem.merge(others.map(|j| held_out[j].factor).collect())?;
+            let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
+            Ok((Workspace { data, compressed }, &held_out[i]))
+        };
+        let splits = tested.par_iter().enumerate().map(split).collect::<Result<_>>()?;
+        job(Some(&Folds { validation, splits }))
+    })
 }

@@ -2,15 +2,18 @@
 
 mod assess;
 mod diagnose;
+mod estimate;
 mod folds;
 mod path;
+mod penalized;
 mod subsets;
-
 mod workspace;
 
 pub use assess::{assess, Assessment};
 pub use diagnose::{condition, screen, vif, Conditioning, Inflations};
+pub use estimate::{estimate, test_terms, Estimates, TermTests};
 pub use folds::Validation;
 pub use path::{path, PathResult};
+pub use penalized::{penalized, PenalizedPath, Shrinkage};
 pub use subsets::{subsets, Ranking, Subsets};
 pub use workspace::{CriterionName, Data, GlmData, Request, Workspace};

@@ -40,6 +40,12 @@ pub struct Factor {
     pub norms: Vec<(f64, f64)>,
 }
 
+impl Factor {
+    pub fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.values, self.height, self.norms.len())
+    }
+}
+
 impl<'a> Regression<'a> {
     pub fn new(
         design: &'a Design<'a>,
@@ -104,11 +110,7 @@ impl<'a> Regression<'a> {
         absorb(&mut upper, parts.iter().map(|part| part.height).sum(), |mut rows| {
             for part in &parts {
                 let (mut own, rest) = rows.split_at_row_mut(part.height);
-                own.copy_from(MatRef::from_column_major_slice(
-                    &part.values,
-                    part.height,
-                    width + 1,
-                ));
+                own.copy_from(part.view());
                 rows = rest;
             }
         });

@@ -13,4 +13,5 @@ pub mod vector;
 pub use basis::Basis;
 pub use compress::{Accuracy, Factor, Regression};
 pub use effect::{Direction, Effect};
+pub use faer::Mat;
 pub use span::Span;

@@ -23,7 +23,7 @@ pub struct HeldOut<'a> {
 
 impl HeldOut<'_> {
     /// A tally for each column of coefficients, which has a row for every column of the design.
-    fn score(
+    pub fn score(
         &self,
         coefficients: MatRef<f64>,
         measure: Measure,
@@ -32,8 +32,7 @@ impl HeldOut<'_> {
         let Regression { design, weights, scaling, .. } = *self.problem;
         let (width, models) = coefficients.shape();
         if self.glm.is_none() && measure != Measure::AbsoluteError {
-            let factor =
-                MatRef::from_column_major_slice(&self.factor.values, self.factor.height, width + 1);
+            let factor = self.factor.view();
             let (fitted, weight) =
                 (factor.subcols(0, width) * coefficients, factor.col(0).squared_norm_l2());
             let total = |j: usize| {

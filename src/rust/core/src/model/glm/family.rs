@@ -143,6 +143,13 @@ impl Family {
         Some(Convexity { curvature, left, right })
     }
 
+    /// The true curvature where the loss is convex, and the expected one otherwise.
+    #[inline(always)]
+    pub fn curvature(&self, y: f64, eta: f64, point: &Point) -> (f64, Option<Convexity>) {
+        let convexity = self.convexity(y, eta, point);
+        (convexity.map_or(point.information(), |c| c.curvature).max(1e-100), convexity)
+    }
+
     /// Whether a fitted mean can approach `y` only as the coefficients diverge.
     pub fn is_extreme(&self, y: f64) -> bool {
         match self.distribution {

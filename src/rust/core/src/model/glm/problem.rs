@@ -47,7 +47,7 @@ pub struct Solution {
 
 /// The weighted loss of each row, to second order.
 #[derive(Default)]
-pub(super) struct Expansion {
+pub struct Expansion {
     pub curvatures: Vec<f64>,
     /// Minus the gradient over the curvature.
     pub residuals: Vec<f64>,
@@ -121,11 +121,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The deviance, which is NaN outside the family's domain, and the gradient of half of it.
-    pub(super) fn evaluate(
-        &self,
-        set: &ColumnSet,
-        coefficients: &[f64],
-    ) -> Result<(f64, Vec<f64>)> {
+    pub fn evaluate(&self, set: &ColumnSet, coefficients: &[f64]) -> Result<(f64, Vec<f64>)> {
         let predictor = Predictor::single(self.design, set, coefficients);
         let mut sums = self.strips().sum(self.monitor, coefficients.len() + 1, |sums, range| {
             let mut values = self.linear_predictor(&predictor, range.clone());
@@ -133,6 +129,10 @@ impl<'a> Problem<'a> {
                 self.data.response[range.clone()].iter().zip(&self.data.weights[range.clone()]);
             let mut deviance = 0.0;
             for (value, (&y, weight)) in values.iter_mut().zip(rows) {
+                if *weight == 0.0 {
+                    *value = 0.0;
+                    continue;
+                }
                 let point = self.family.at(y, *value);
                 deviance += weight * point.deviance;
                 *value = weight * point.gradient(y);
@@ -143,14 +143,14 @@ impl<'a> Problem<'a> {
         Ok((sums.pop().expect("the deviance is last"), sums))
     }
 
-    /// Uses the true curvature where the loss is convex, and the expected one otherwise.
-    pub(super) fn expand(&self, set: &ColumnSet, coefficients: &[f64]) -> Result<Expansion> {
+    pub fn expand(&self, set: &ColumnSet, coefficients: &[f64]) -> Result<Expansion> {
         let parts =
             self.fold_rows(set, coefficients, |part: &mut Expansion, row, eta, point| {
                 let y = self.data.response[row];
-                let convexity = self.family.convexity(y, eta, &point);
-                let curvature = convexity.map_or(point.information(), |c| c.curvature).max(1e-100);
-                part.curvatures.push(self.data.weights[row] * curvature);
+                let ((curvature, convexity), weight) =
+                    (self.family.curvature(y, eta, &point), self.data.weights[row]);
+                // A held-out row may be outside the family's domain.
+                part.curvatures.push(if weight > 0.0 { weight * curvature } else { 0.0 });
                 part.residuals.push(-point.gradient(y) / curvature);
                 part.rates.extend(convexity.map(|Convexity { left, right, .. }| (left, right)));
             })?;
@@ -173,7 +173,7 @@ impl<'a> Problem<'a> {
 
     /// The Hessian of half the deviance; its last column is minus the gradient. A tiny ridge keeps
     /// coefficients from drifting on along directions that separation has made flat.
-    pub(super) fn hessian(&self, set: &ColumnSet, expansion: &Expansion) -> Result<Mat<f64>> {
+    pub fn hessian(&self, set: &ColumnSet, expansion: &Expansion) -> Result<Mat<f64>> {
         let problem = self.regression(&expansion.residuals, &expansion.curvatures);
         let mut hessian = gram(&problem, set, self.monitor)?;
         let largest = (0..set.columns.len()).map(|j| hessian[(j, j)]).fold(0.0, f64::max);

@@ -1,0 +1,281 @@
+#' Variable importance
+#'
+#' Ranks the terms of one model. A factor is always one term, never a set of dummy columns.
+#' [vs_top()] then keeps the terms that make up most of the total.
+#'
+#' @section Linear models, GLMs and selections:
+#' * `"coefficient"` (the default) is the absolute coefficient with the variable standardised, and
+#'   for least squares the response too. In general it is the standard deviation of the term's part
+#'   of the linear predictor, which covers factors and splines. An interaction counts only what its
+#'   margins cannot express, and they get the rest. For a lasso or ridge it is the penalised one.
+#' * `"drop"` is the rise in RSS or deviance when the term is dropped, with any interactions that
+#'   contain it.
+#'
+#' @section Networks:
+#' From nnet, from neuralnet (its repetition with the least error), or a list of weight matrices
+#' with no biases, each with its inputs in rows. The first needs row names.
+#' * `"weights"` (the default) divides each unit's absolute incoming weights by their sum, and
+#'   multiplies the layers through. The result sums to 1.
+#' * `"signed"` multiplies the raw weights. Its size is the importance, and its sign the
+#'   `direction`. Sizes are added over a term's columns and over the outputs.
+#'
+#' Both assume inputs on one scale, and warn if standard deviations differ more than tenfold.
+#'
+#' @section Forests:
+#' From ranger or randomForest, for regression or classification.
+#' * `"permutation"` (the default) is the mean rise in a tree's error when the variable is
+#'   shuffled: squared error, the rate of misclassification, or for a probability forest the squared
+#'   shortfall of the true class. Trees are scored on their out-of-bag rows, for which the forest
+#'   needs `keep.inbag = TRUE`. If `data` is not the training data, every tree is scored on all of
+#'   it.
+#' * `"conditional"` shuffles only within the cells that the tree's splits make of related
+#'   variables, so a mere proxy loses its rank. Two variables are related where a chi-squared test
+#'   of their cells has `1 - p` over `threshold`.
+#' * `"gini"` is the mean decrease in impurity. It favours variables with many values.
+#'
+#' @section Any other model:
+#' `"permutation"` is the rise in the error of `predict()` on `data` when a variable is shuffled:
+#' squared error, the Brier score of probabilities, or the rate of misclassification. It also works
+#' for fitted linear models, selections and networks. Use held-out rows where you can.
+#'
+#' @section Fitting the model here:
+#' With `model`, the terms of a formula, `lm`, `glm` or selection are given to a new model. The
+#' result of [vs_top()] is then a stage that [vs_cv()] can repeat. `"forest"` uses ranger.
+#' `"network"` uses nnet, with 5 units and a decay of 0.1 on standardised data, or neuralnet if
+#' `model_args` has `hidden`. These find interactions themselves, so interaction terms are set
+#' aside. With a log link and an offset they model the rate, weighted by exposure.
+#'
+#' @inheritParams vs_forward
+#' @inheritParams varselr-models
+#' @param object A fitted model, a list of weight matrices, a formula or a selection.
+#' @param data A data frame. For a fitted model, the rows to score; by default, those that its call
+#'   names.
+#' @param method A string: see the sections below.
+#' @param model `"linear"`, `"forest"` or `"network"`: the model to fit.
+#' @param model_args A named list of arguments for [ranger::ranger()], [nnet::nnet()] or
+#'   [neuralnet::neuralnet()].
+#' @param times A whole number: the shuffles of each variable. By default, 1 for each tree of a
+#'   forest, and 10 for other models.
+#' @param threshold A number from 0 to 1. A larger one conditions on fewer variables.
+#' @param response The name of the response in `data`, for a model that does not record it.
+#' @param predict_with A function of the model and a data frame, in place of [predict()]. It returns
+#'   numbers, classes or probabilities.
+#' @returns A data frame with a row for each term, the most important first: `term`, `importance`,
+#'   its `share` of the total (a negative importance counts as 0) and the `cumulative` share.
+#'   Permutation adds a standard error `se`, over trees or rows. `"coefficient"` and `"signed"` add
+#'   `direction`.
+#' @references Strobl, Boulesteix, Kneib, Augustin and Zeileis (2008). Conditional variable
+#'   importance for random forests. *BMC Bioinformatics* 9, 307.
+#'
+#'   Debeer and Strobl (2020). Conditional permutation importance revisited. *BMC Bioinformatics*
+#'   21, 307.
+#' @seealso [plot.vs_importance()]
+#' @examples
+#' vs_importance(lm(mpg ~ wt + hp + factor(cyl), mtcars))
+#' @examplesIf rlang::is_installed("ranger")
+#' set.seed(1)
+#' forest <- ranger::ranger(Species ~ ., iris, num.trees = 100, keep.inbag = TRUE, num.threads = 1)
+#' vs_importance(forest, iris, "conditional")
+#' @export
+vs_importance <- function(
+  object,
+  data = NULL,
+  method = NULL,
+  ...,
+  model = NULL,
+  model_args = list(),
+  times = NULL,
+  threshold = 0.95,
+  response = NULL,
+  predict_with = NULL,
+  include = NULL,
+  exclude = NULL,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  if (missing(object)) {
+    fail("argument", "{.arg object} is missing. Give a fitted model, a formula or a selection.")
+  }
+  check_number(times, min = 1, whole = TRUE, null = TRUE)
+  check_number(threshold, min = 0, max = 1)
+  is_fitted <- is_selection(object) || class(object)[[1]] %in% c("lm", "aov", "glm", "negbin")
+  is_permuted <- is.null(model) && rlang::is_string(method) && tolower(method) == "permutation"
+  is_own <- inherits(object, "formula") || is.character(object) || is.data.frame(object)
+  arguments <- list(method = method, times = times, threshold = threshold)
+  if (if (is_fitted) !is_permuted else is_own) {
+    refuse_unused(environment(), c("response", "predict_with"), "a model that varselr fits")
+    formula <- object
+    return(importance_of_terms(environment(), arguments, formula))
+  }
+  refuse_unused(
+    environment(),
+    c("model", "model_args", "include", "exclude", "family", "weights", "offset", "subset"),
+    "a model that is already fitted"
+  )
+  importance_of_model(object, data, arguments, response, predict_with, parent.frame())
+}
+
+importance_methods <- list(
+  linear = c("coefficient", "drop"),
+  forest = c("permutation", "conditional", "gini"),
+  network = c("weights", "signed", "permutation"),
+  other = "permutation"
+)
+
+choose_method <- function(method, model) {
+  check_choice(method %||% importance_methods[[model]], importance_methods[[model]], arg = "method")
+}
+
+refuse_unused <- function(frame, names, source) {
+  given <- Filter(function(name) !eval(call("missing", as.name(name)), frame), names)
+  if (length(given) > 0) {
+    fail("argument", "{.arg {given}} cannot be used with {source}.")
+  }
+}
+
+# The importance of a formula's, fit's or selection's terms, in a model that is fitted here.
+importance_of_terms <- function(frame, arguments, source) {
+  model <- check_choice(frame$model %||% "linear", c("linear", "forest", "network"), arg = "model")
+  if (model == "linear") {
+    refuse_unused(frame, "model_args", "a linear model")
+  } else if (!is.list(frame$model_args) || !all(nzchar(rlang::names2(frame$model_args)))) {
+    fail("argument", "{.arg model_args} must be a named list.")
+  }
+  arguments$method <- choose_method(arguments$method, model)
+  arguments$model <- model
+  arguments$model_args <- frame$model_args
+  arguments$is_penalized <- inherits(source, "vs_penalized") && arguments$method == "coefficient"
+  input <- selection_input(frame, needs_response = model == "linear")
+  if (length(input$design$classes) == 2) {
+    input$spec$family <- read_family(stats::binomial())
+    input[c("spec", "design")] <- prepare(input$spec)
+  }
+  scores <- score_terms(input, arguments, if (arguments$is_penalized) linear_fit(source))
+  new_importance(scores, arguments, input[c("spec", "include", "earlier")])
+}
+
+# A list of columns, of which `term` and `importance` are always there. `penalized` is the linear
+# fit whose coefficients to use, if it is not the ordinary one.
+score_terms <- function(input, arguments, penalized = NULL) {
+  if (arguments$model != "linear") {
+    return(score_by_learner(input, arguments))
+  }
+  labels <- input$design$labels
+  if (!is.null(penalized)) {
+    return(lapply(coefficient_importance(penalized), `[`, match(labels, penalized$design$labels)))
+  }
+  result <- run_job(if (arguments$method == "drop") "test_terms" else "estimate", input$design)
+  report_health(result$health, labels)
+  if (result$rank >= row_count(input$spec) && length(labels) > 1) {
+    fail(
+      "saturated",
+      c(
+        "The model has as many coefficients as rows, so it fits any response exactly.",
+        i = "Rank the terms of {.fn vs_ridge} or {.fn vs_lasso} instead."
+      )
+    )
+  }
+  if (arguments$method == "drop") {
+    list(term = labels, importance = result$deviance)
+  } else {
+    coefficient_importance(c(input, result))
+  }
+}
+
+coefficient_importance <- function(fit) {
+  design <- fit$design
+  columns <- training_rows(fit)$columns
+  evaluate_term <- term_evaluator(fit)
+  active <- active_terms(fit)
+  importance <- numeric(length(design$labels))
+  direction <- coefficient_signs(fit)
+  inherited <- vector("list", length(importance))
+  spread <- weighted_sd(design$weights, row_count(fit$spec))
+  # Interactions come last, and pass down what their margins can express.
+  for (term in rev(as_model(fit$spec, active))) {
+    part <- evaluate_term(term, columns) + (inherited[[term]] %||% 0)
+    margins <- if (design$orders[[term]] > 1) setdiff(which(is_margin_of(fit$spec, term)), term)
+    shares <- if (length(margins) > 0) margin_shares(fit, part, margins)
+    for (i in seq_along(shares)) {
+      inherited[[margins[[i]]]] <- (inherited[[margins[[i]]]] %||% 0) + shares[[i]]
+      part <- part - shares[[i]]
+    }
+    importance[[term]] <- spread(part)
+    direction[margins] <- NA
+  }
+  unit <- if (is.null(design$glm)) spread(design$response - (design$offset %||% 0)) else 1
+  list(
+    term = design$labels,
+    importance = importance / if (unit > 0) unit else 1,
+    direction = direction
+  )
+}
+
+# Each margin's part of the least-squares fit of `values` on them all.
+margin_shares <- function(fit, values, margins) {
+  input <- model_input(replace(fit$spec, "intercept", TRUE), fit$design$labels[margins])
+  input$design[c("glm", "offset")] <- NULL
+  input$design$response <- values
+  own <- c(input, run_job("estimate", input$design))
+  lapply(seq_along(margins), term_evaluator(own), training_rows(own)$columns)
+}
+
+# Returns a function for the standard deviation, which is `sd()` where the weights are equal.
+weighted_sd <- function(weights, count) {
+  weights <- if (is.null(weights)) 1 / count else weights / sum(weights)
+  roots <- sqrt(weights * count / max(count - 1, 1))
+  function(x) norm(as.matrix(roots * (x - sum(weights * x))), "F")
+}
+
+# `input` is what `vs_top()` needs to make a selection.
+new_importance <- function(scores, arguments, input) {
+  columns <- rank_terms(scores)
+  new_result(
+    columns,
+    "vs_importance",
+    list(arguments = arguments, input = input, note = scores$note)
+  )
+}
+
+rank_terms <- function(scores) {
+  order <- order(scores$importance, decreasing = TRUE)
+  counted <- pmax(scores$importance[order], 0)
+  share <- if (any(counted > 0)) counted / sum(counted) else counted
+  c(
+    lapply(scores[c("term", "importance")], function(column) unname(column[order])),
+    list(share = share, cumulative = cumsum(share)),
+    lapply(scores[intersect(c("se", "direction"), names(scores))], `[`, order)
+  )
+}
+
+importance_title <- function(arguments) {
+  switch(
+    arguments$method,
+    coefficient = "standardised coefficient",
+    drop = "rise in RSS or deviance when dropped",
+    weights = "share of absolute weights",
+    signed = "product of weights",
+    gini = "mean decrease in impurity",
+    permutation = "rise in error when permuted",
+    conditional = "rise in error when permuted conditionally"
+  )
+}
+
+#' @export
+print.vs_importance <- function(x, digits = 4, ...) {
+  info <- details(x)
+  say(
+    "Importance: ",
+    importance_title(info$arguments),
+    if (!is.null(info$note)) paste0(" (", info$note, ")")
+  )
+  cat("\n")
+  print_table(x, digits)
+  invisible(x)
+}

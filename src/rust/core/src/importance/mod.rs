@@ -1,0 +1,237 @@
+//! Permutation importance in forests: how much worse each tree predicts rows that it did not see,
+//! once a term's values are shuffled among them.
+
+mod partition;
+mod tree;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+
+pub use tree::TreeTable;
+
+use self::partition::Partition;
+use self::tree::{read_nodes, Node};
+use crate::{Monitor, Result};
+
+pub struct Forest<'a> {
+    pub trees: Vec<TreeTable<'a>>,
+    /// For each variable, whether it is split by sets of categories, and its term.
+    pub is_categorical: Vec<bool>,
+    pub term_of: Vec<usize>,
+    /// 0 for regression. Classes count from 1.
+    pub classes: usize,
+}
+
+pub struct Trial<'a> {
+    /// Row after row.
+    pub values: &'a [f64],
+    pub response: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+    /// A term is permuted within the cells of those whose independence from it has a p-value
+    /// under this. 0 permutes freely.
+    pub level: f64,
+    pub times: usize,
+    pub seed: u64,
+}
+
+pub struct Importance {
+    /// For each term, the mean rise in a tree's error, and its standard error over the trees.
+    pub terms: Vec<(f64, f64)>,
+    /// Row after row, the mean prediction of the trees that score it, or each class's share.
+    pub predictions: Vec<f64>,
+}
+
+/// A tree, and the rows that it is scored on.
+struct Scored<'a> {
+    forest: &'a Forest<'a>,
+    trial: &'a Trial<'a>,
+    probabilities: &'a [f64],
+    nodes: Vec<Node>,
+    rows: Vec<usize>,
+}
+
+/// A row's place among those scored, and the node that it has reached.
+type Visit = (u32, u32);
+
+impl Scored<'_> {
+    fn values(&self, place: u32) -> &[f64] {
+        let width = self.forest.term_of.len();
+        &self.trial.values[self.rows[place as usize] * width..][..width]
+    }
+
+    fn weight(&self, place: usize) -> f64 {
+        self.trial.weights.map_or(1.0, |weights| weights[self.rows[place]])
+    }
+
+    /// Squared error, misclassification, or the squared shortfall of the true class's probability.
+    fn error(&self, place: usize, leaf: &Node) -> f64 {
+        let y = self.trial.response[self.rows[place]];
+        self.weight(place)
+            * match self.forest.classes {
+                0 => (y - leaf.value).powi(2),
+                _ if self.probabilities.is_empty() => f64::from(y != leaf.value),
+                count => {
+                    (1.0 - self.probabilities[leaf.leaf_number() * count + y as usize - 1]).powi(2)
+                }
+            }
+    }
+
+    /// Each row's leaf and, for each term, where rows first meet a split on it. Only from there
+    /// can permuting the term change their way.
+    fn descend(&self, terms: usize) -> (Vec<Node>, Vec<Vec<Visit>>) {
+        let mut meetings: Vec<Vec<Visit>> = vec![Vec::new(); terms];
+        let leaf = |place: u32| {
+            let (values, mut at) = (self.values(place), 0);
+            while let Some(variable) = self.nodes[at].variable() {
+                let own = &mut meetings[self.forest.term_of[variable]];
+                if own.last().is_none_or(|last| last.0 != place) {
+                    own.push((place, at as u32));
+                }
+                at = self.nodes[at].child(values[variable]);
+            }
+            self.nodes[at]
+        };
+        ((0..self.rows.len() as u32).map(leaf).collect(), meetings)
+    }
+
+    /// The total error of these rows, when each takes `term` from its donor. All move down one
+    /// level at a time, so that the processor can overlap their reads.
+    fn permuted_error(&self, term: usize, mut visits: Vec<Visit>, donors: &[u32]) -> f64 {
+        let (mut total, mut arrived) = (0.0, visits.clone());
+        while !visits.is_empty() {
+            let (mut going, mut done) = (0, 0);
+            for i in 0..visits.len() {
+                let (place, at) = visits[i];
+                let node = &self.nodes[at as usize];
+                let variable = node.variable().unwrap_or(0);
+                let is_permuted = self.forest.term_of[variable] == term;
+                let source = [place, donors[place as usize]][usize::from(is_permuted)];
+                let next = node.child(self.values(source)[variable]);
+                let is_leaf = self.nodes[next].variable().is_none();
+                (visits[going], arrived[done]) = ((place, next as u32), (place, next as u32));
+                going += usize::from(!is_leaf);
+                done += usize::from(is_leaf);
+            }
+            visits.truncate(going);
+            let error = |&(place, at): &Visit| self.error(place as usize, &self.nodes[at as usize]);
+            total += arrived[..done].iter().map(error).sum::<f64>();
+        }
+        total
+    }
+
+    /// The cells that the tree's splits make of each term that it uses.
+    fn partitions(&self, terms: usize) -> Vec<(usize, Partition)> {
+        let mut splits = vec![Vec::new(); self.forest.term_of.len()];
+        self.nodes
+            .iter()
+            .for_each(|node| node.variable().into_iter().for_each(|v| splits[v].push(node)));
+        let mut partitions: Vec<Option<Partition>> = vec![None; terms];
+        for (variable, splits) in splits.iter().enumerate().filter(|own| !own.1.is_empty()) {
+            let values: Vec<f64> =
+                (0..self.rows.len() as u32).map(|place| self.values(place)[variable]).collect();
+            let (own, slot) = (
+                Partition::by_splits(&values, splits),
+                &mut partitions[self.forest.term_of[variable]],
+            );
+            *slot = Some(slot.take().map_or(own.clone(), |earlier| earlier.cross(&own)));
+        }
+        partitions.into_iter().enumerate().filter_map(|(term, own)| Some((term, own?))).collect()
+    }
+
+    /// For each term, the cells within which to permute it, if they are not all the rows.
+    fn conditions(&self, terms: usize, monitor: &Monitor) -> Result<Vec<Option<Partition>>> {
+        let mut cells: Vec<Option<Partition>> = vec![None; terms];
+        let used = if self.trial.level > 0.0 { self.partitions(terms) } else { Vec::new() };
+        for (i, first) in used.iter().enumerate() {
+            monitor.check()?;
+            for second in used[..i].iter().filter(|o| first.1.independence(&o.1) < self.trial.level)
+            {
+                for (term, by) in [(first.0, &second.1), (second.0, &first.1)] {
+                    cells[term] =
+                        Some(cells[term].as_ref().map_or_else(|| by.clone(), |own| own.cross(by)));
+                }
+            }
+        }
+        Ok(cells)
+    }
+
+    /// Each row's leaf, and each term's rise in the mean error.
+    fn score(
+        &self,
+        terms: usize,
+        mut rng: Rng,
+        monitor: &Monitor,
+    ) -> Result<(Vec<Node>, Vec<f64>)> {
+        let (leaves, meetings) = self.descend(terms);
+        let (cells, whole) = (self.conditions(terms, monitor)?, Partition::whole(self.rows.len()));
+        let weight: f64 = (0..self.rows.len()).map(|place| self.weight(place)).sum();
+        let mut rises = vec![0.0; terms];
+        for (term, visits) in meetings.iter().enumerate().filter(|own| !own.1.is_empty()) {
+            let error = |visit: &Visit| self.error(visit.0 as usize, &leaves[visit.0 as usize]);
+            let before: f64 = visits.iter().map(error).sum();
+            for _ in 0..self.trial.times {
+                monitor.check()?;
+                let donors = cells[term].as_ref().unwrap_or(&whole).permutation(&mut rng);
+                let after = self.permuted_error(term, visits.clone(), &donors);
+                // The two sums add the same errors in another order, if no row changed its leaf.
+                let rise =
+                    if (after - before).abs() > 1e-12 * before { after - before } else { 0.0 };
+                rises[term] += rise / (weight * self.trial.times as f64);
+            }
+        }
+        Ok((leaves, rises))
+    }
+}
+
+impl Forest<'_> {
+    pub fn importance(&self, trial: &Trial, monitor: &Monitor) -> Result<Importance> {
+        let (rows, outputs) = (trial.response.len(), self.classes.max(1));
+        let terms = self.term_of.iter().max().map_or(0, |last| last + 1);
+        let (mut predictions, mut votes) = (vec![0.0; rows * outputs], vec![0.0; rows]);
+        let (mut rng, mut rises) = (Rng::with_seed(trial.seed), Vec::new());
+        // Batches keep few trees' leaves in memory.
+        for tables in self.trees.chunks(64) {
+            let score = |(table, rng): (&TreeTable, Rng)| {
+                let is_new = |&row: &usize| table.in_bag.get(row).is_none_or(|&count| count == 0.0);
+                let tree = Scored {
+                    forest: self,
+                    trial,
+                    probabilities: table.probabilities,
+                    nodes: read_nodes(table, &self.is_categorical),
+                    rows: (0..rows).filter(is_new).collect(),
+                };
+                let (leaves, rises) = tree.score(terms, rng, monitor)?;
+                monitor.advance(1);
+                Ok((tree.rows, leaves, rises))
+            };
+            let rngs: Vec<Rng> = tables.iter().map(|_| rng.fork()).collect();
+            let scores: Vec<_> = tables.par_iter().zip(rngs).map(score).collect::<Result<_>>()?;
+            for (table, (rows, leaves, own)) in tables.iter().zip(scores) {
+                rises.extend((!rows.is_empty()).then_some(own));
+                for (row, leaf) in rows.into_iter().zip(leaves) {
+                    votes[row] += 1.0;
+                    self.add_prediction(table, &leaf, &mut predictions[row * outputs..][..outputs]);
+                }
+            }
+        }
+        predictions.iter_mut().enumerate().for_each(|(i, total)| *total /= votes[i / outputs]);
+        let count = rises.len() as f64;
+        let summarise = |term: usize| {
+            let mean = rises.iter().map(|tree| tree[term]).sum::<f64>() / count;
+            let squares: f64 = rises.iter().map(|tree| (tree[term] - mean).powi(2)).sum();
+            (mean, (squares / (count * (count - 1.0))).sqrt())
+        };
+        Ok(Importance { terms: (0..terms).map(summarise).collect(), predictions })
+    }
+
+    fn add_prediction(&self, table: &TreeTable, leaf: &Node, totals: &mut [f64]) {
+        match self.classes {
+            0 => totals[0] += leaf.value,
+            _ if table.probabilities.is_empty() => totals[leaf.value as usize - 1] += 1.0,
+            count => {
+                let own = &table.probabilities[leaf.leaf_number() * count..];
+                totals.iter_mut().zip(own).for_each(|(total, share)| *total += share);
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+use faer::Mat;
+
+use super::folds::with_parts;
+use super::Data;
+use crate::design::{Coding, Design, Layout, Scaling};
+use crate::linalg::vector::standardise;
+use crate::linalg::Regression;
+use crate::model::glm::{Distribution, Family, Link};
+use crate::model::HeldOut;
+use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide};
+use crate::{Monitor, Result};
+
+pub struct Shrinkage<'a> {
+    pub alpha: f64,
+    /// Decreasing; empty for a path chosen from the data.
+    pub lambdas: &'a [f64],
+    /// Terms that are not penalised.
+    pub fixed: Vec<usize>,
+    /// Each row's fold, from 1. With one fold there is no cross-validation.
+    pub folds: &'a [i32],
+}
+
+pub struct PenalizedPath {
+    pub lambdas: Vec<f64>,
+    /// Each lambda's cross-validated mean deviance, and its standard error.
+    pub errors: Vec<(f64, f64)>,
+    pub converged: Vec<bool>,
+    pub coding: Coding,
+    /// The places, among the full model's columns, of those that are ever used.
+    pub columns: Vec<usize>,
+    /// Their coefficients (down) at each lambda (across), on the data's scale.
+    pub coefficients: Mat<f64>,
+    /// The penalised terms that are ever active, and their standardised sizes at each lambda.
+    pub terms: Vec<usize>,
+    pub sizes: Mat<f64>,
+}
+
+/// Also returns the penalised terms, in the order of their groups.
+fn group_columns(layout: &Layout, fixed: &[usize]) -> (Grouping, Vec<usize>) {
+    let (terms, is_fixed) = (layout.terms.all(), layout.terms.mask(fixed));
+    let of_term = layout.term_columns(&terms);
+    let penalised: Vec<usize> = terms.into_iter().filter(|&term| !is_fixed[term]).collect();
+    let included: Vec<usize> = fixed.iter().flat_map(|&term| of_term[term]).copied().collect();
+    let (mut columns, mut places) = (vec![0], Vec::from_iter(layout.intercept.then_some(0..1)));
+    let groups = std::iter::once(&included[..]).chain(penalised.iter().map(|&term| of_term[term]));
+    for own in groups.filter(|own| !own.is_empty()) {
+        places.push(columns.len()..columns.len() + own.len());
+        columns.extend(own);
+    }
+    let free = places.len() - penalised.len();
+    (Grouping { columns, places, free, intercept: layout.intercept }, penalised)
+}
+
+/// From each fold's total weight and sums of the response and its square, the spread of the
+/// response in each fit.
+fn spreads(sums: &[[f64; 3]], intercept: bool) -> Vec<f64> {
+    let without = |fold: usize| {
+        let kept = || (1..).zip(sums).filter(|part| part.0 != fold);
+        let [weight, sum, squares] = [0, 1, 2].map(|i| kept().map(|part| part.1[i]).sum::<f64>());
+        (squares / weight - f64::from(intercept) * (sum / weight).powi(2)).max(0.0).sqrt()
+    };
+    (0..=sums.len()).map(without).collect()
+}
+
+pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<PenalizedPath> {
+    let (grouping, terms) = group_columns(data.layout, &request.fixed);
+    let (rows, width) = (data.rows.count(), grouping.columns.len() - 1);
+    let penalised_width: usize = grouping.places[grouping.free..].iter().map(|own| own.len()).sum();
+    let schedule = |scaling: Scaling, sums: &[[f64; 3]]| Schedule {
+        alpha: request.alpha,
+        lambdas: request.lambdas,
+        depth: if rows < width { 1e-2 } else { 1e-4 },
+        // As in glmnet, the columns' shares of the penalty have a mean of 1.
+        factor: scaling.scale * width.max(1) as f64 / penalised_width.max(1) as f64,
+        spreads: data.glm.is_none().then(|| spreads(sums, grouping.intercept)),
+    };
+    let gather = |design: &Design, scaling: Scaling, stops: Vec<Stop>| {
+        gather(design, scaling, &grouping, &terms, stops)
+    };
+    let count = request.folds.iter().max().map_or(1, |&last| last as usize);
+
+    if rows >= 3 * width {
+        let ids: Vec<usize> = (1..=count).collect();
+        return with_parts(
+            data,
+            |row| request.folds[row] as usize,
+            &ids,
+            monitor,
+            |whole, parts| {
+                let cached = data.glm.map(|_| whole.on_rows(data.rows.clone()).cached());
+                let glm = cached.as_ref().and_then(|design| data.glm_problem(design, monitor));
+                let scaling = if glm.is_some() { Scaling::NONE } else { parts[0].problem.scaling };
+                let sums: Vec<[f64; 3]> = parts.iter().map(response_sums).collect();
+                let mut fits = Tall::new(&grouping, parts, glm, request.folds, monitor)?;
+                Ok(gather(whole, scaling, schedule(scaling, &sums).follow(&mut fits, monitor)?))
+            },
+        );
+    }
+
+    let design = Design::new(data.layout, data.rows.clone())?;
+    let (working, mut scaled) = (data.working_response(), vec![0.0; rows]);
+    let scaling = match data.glm {
+        Some(_) => Scaling::NONE,
+        None => Regression::new(&design, &working, data.weights)?.scaling,
+    };
+    standardise(&working, scaling, None, &mut scaled);
+    let gaussian = Family { distribution: Distribution::Gaussian, link: Link::Power(1.0) };
+    let outcome = Outcome {
+        family: data.glm.map_or(gaussian, |glm| glm.family),
+        response: if data.glm.is_some() { data.response } else { &scaled },
+        weights: data.weights,
+        offset: data.glm.and(data.offset),
+        null_intercept: data.glm.map_or(0.0, |glm| glm.null_intercept),
+        unit: scaling.scale.powi(-2),
+    };
+    let mut sums = vec![[0.0; 3]; count];
+    for (row, (&fold, &y)) in request.folds.iter().zip(&scaled).enumerate() {
+        let weight = data.weights.map_or(1.0, |weights| weights[row]);
+        sums[fold as usize - 1]
+            .iter_mut()
+            .zip([1.0, y, y * y])
+            .for_each(|(sum, x)| *sum += weight * x);
+    }
+    let mut fits = Wide::new(&grouping, &design, &outcome, (request.folds, count), monitor)?;
+    Ok(gather(&design, scaling, schedule(scaling, &sums).follow(&mut fits, monitor)?))
+}
+
+fn response_sums(part: &HeldOut) -> [f64; 3] {
+    let factor = part.factor.view();
+    let (constant, response) = (factor.col(0), factor.col(factor.ncols() - 1));
+    [constant.squared_norm_l2(), constant.transpose() * response, response.squared_norm_l2()]
+}
+
+fn gather(
+    design: &Design,
+    scaling: Scaling,
+    grouping: &Grouping,
+    penalised: &[usize],
+    mut stops: Vec<Stop>,
+) -> PenalizedPath {
+    let (layout, all) = (design.layout, design.layout.terms.all());
+    let (mut is_used, mut is_active) = (vec![false; layout.width()], vec![false; all.len()]);
+    for Stop { fit, .. } in &mut stops {
+        design.unscale(&grouping.columns, &mut fit.coefficients, scaling);
+        grouping.columns.iter().zip(&fit.coefficients).for_each(|(&j, &b)| is_used[j] |= b != 0.0);
+        fit.sizes.retain(|size| size.0 >= grouping.free);
+        fit.sizes.iter_mut().for_each(|size| size.0 = penalised[size.0 - grouping.free]);
+        fit.sizes.iter().for_each(|size| is_active[size.0] = true);
+    }
+    let (model, mut place) = (layout.model_columns(&all), vec![0; layout.width()]);
+    grouping.columns.iter().enumerate().for_each(|(i, &j)| place[j] = i);
+    let columns: Vec<usize> = (0..model.len()).filter(|&i| is_used[model[i]]).collect();
+    let terms: Vec<usize> = all.iter().copied().filter(|&term| is_active[term]).collect();
+    let mut sizes = Mat::zeros(terms.len(), stops.len());
+    for (j, stop) in stops.iter().enumerate() {
+        for &(term, size) in &stop.fit.sizes {
+            sizes[(terms.partition_point(|&other| other < term), j)] = size / scaling.scale;
+        }
+    }
+    let coefficient = |i: usize, j: usize| stops[j].fit.coefficients[place[model[columns[i]]]];
+    PenalizedPath {
+        lambdas: stops.iter().map(|stop| stop.lambda).collect(),
+        errors: stops.iter().map(|stop| stop.error).collect(),
+        converged: stops.iter().map(|stop| stop.converged).collect(),
+        coding: layout.coding(&all),
+        coefficients: Mat::from_fn(columns.len(), stops.len(), coefficient),
+        columns,
+        terms,
+        sizes,
+    }
+}

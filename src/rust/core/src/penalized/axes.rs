@@ -1,0 +1,123 @@
+//! The coordinates in which a fit is penalised. Each group's columns are centred and made
+//! orthonormal on the fit's own rows, so no coding of a term changes the result.
+
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::quadratic::Group;
+use crate::linalg::cholesky::{duals, Cholesky};
+use crate::{Monitor, Result};
+
+/// The columns in use, with the constant first, and their division into groups. Elsewhere a column
+/// is known by its place in this list.
+pub struct Grouping {
+    pub columns: Vec<usize>,
+    pub places: Vec<Range<usize>>,
+    /// The number of leading groups that are not penalised. The intercept is the first, if any.
+    pub free: usize,
+    pub intercept: bool,
+}
+
+pub struct Axes<'a> {
+    pub grouping: &'a Grouping,
+    /// What is taken from each column, as a multiple of the constant.
+    means: Vec<f64>,
+    /// The axes of all groups, each as weights on its group's columns.
+    weights: Vec<f64>,
+    /// Where each group's axes begin, and last, where they all end.
+    firsts: Vec<usize>,
+}
+
+impl<'a> Axes<'a> {
+    /// `moment` is the mean product of two columns.
+    pub fn new(
+        grouping: &'a Grouping,
+        mut moment: impl FnMut(usize, usize) -> f64,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let mut means: Vec<f64> = (0..grouping.columns.len()).map(|j| moment(j, 0)).collect();
+        means[0] = 0.0;
+        let (mut weights, mut firsts) = (Vec::new(), vec![0]);
+        for places in &grouping.places {
+            let (first, size) = (places.start, places.len());
+            if size == 1 {
+                let raw = moment(first, first);
+                let variance = raw - means[first].powi(2);
+                let usable = if variance > 1e-11 * raw {
+                    variance
+                } else {
+                    raw * f64::from(!grouping.intercept)
+                };
+                weights.extend((usable > 0.0).then(|| usable.sqrt().recip()));
+            } else {
+                let raw = Mat::from_fn(size, size, |i, j| moment(first + i, first + j));
+                let centred = Mat::from_fn(size, size, |i, j| {
+                    let covariance = raw[(i, j)] - means[first + i] * means[first + j];
+                    covariance * f64::from(i != j || covariance > 1e-11 * raw[(i, j)])
+                });
+                let mut factor = Cholesky::new(centred.as_ref(), 1e-11, monitor)?;
+                // Columns that span the constant must stand in for a missing intercept.
+                if !grouping.intercept && factor.kept.len() < size {
+                    factor = Cholesky::new(raw.as_ref(), 1e-11, monitor)?;
+                }
+                for axis in duals(factor.upper.as_ref()).row_iter() {
+                    let start = weights.len();
+                    weights.resize(start + size, 0.0);
+                    factor.kept.iter().zip(axis.iter()).for_each(|(j, &w)| weights[start + j] = w);
+                }
+            }
+            firsts.push(weights.len());
+        }
+        if !grouping.intercept {
+            means.fill(0.0);
+        }
+        Ok(Self { grouping, means, weights, firsts })
+    }
+
+    /// A group's axes, each as pairs of a column and its weight. The constant comes last.
+    #[inline]
+    pub fn of(
+        &self,
+        group: usize,
+    ) -> impl ExactSizeIterator<Item = impl Iterator<Item = (usize, f64)> + '_> {
+        let places = self.grouping.places[group].clone();
+        let own = &self.weights[self.firsts[group]..self.firsts[group + 1]];
+        own.chunks(places.len()).map(move |axis| {
+            let mean: f64 = axis.iter().zip(&self.means[places.clone()]).map(|(w, m)| w * m).sum();
+            places.clone().zip(axis.iter().copied()).chain([(0, -mean)])
+        })
+    }
+
+    /// Lays these groups' axes side by side.
+    pub fn arrange(&self, groups: impl Iterator<Item = usize>) -> Vec<Group> {
+        let mut end = 0;
+        let next = |group: usize| {
+            let rank = self.of(group).len();
+            end += rank;
+            let weight = if group < self.grouping.free { 0.0 } else { (rank as f64).sqrt() };
+            Group { range: end - rank..end, weight }
+        };
+        groups.map(next).collect()
+    }
+
+    /// From inner products with the columns to those with a group's axes.
+    #[inline]
+    pub fn project<'p>(
+        &'p self,
+        group: usize,
+        products: &'p [f64],
+    ) -> impl Iterator<Item = f64> + 'p {
+        self.of(group).map(|axis| axis.map(|(j, weight)| weight * products[j]).sum())
+    }
+
+    /// From coefficients on these groups' axes to those on the columns.
+    pub fn coefficients(&self, groups: impl Iterator<Item = usize>, beta: &[f64]) -> Vec<f64> {
+        let mut coefficients = vec![0.0; self.means.len()];
+        let axes = groups.flat_map(|group| self.of(group)).zip(beta);
+        for (axis, b) in axes.filter(|pair| *pair.1 != 0.0) {
+            axis.for_each(|(j, weight)| coefficients[j] += weight * b);
+        }
+        coefficients
+    }
+}

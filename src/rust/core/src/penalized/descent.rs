@@ -1,0 +1,114 @@
+//! Minimises a smooth loss plus the penalty, through a series of quadratic approximations.
+
+use faer::Mat;
+
+use super::quadratic::{Group, Penalty, Quadratic};
+use crate::linalg::vector::{axpy, dot, norm_squared};
+use crate::{Monitor, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Curvature {
+    Constant,
+    /// It costs no more than a gradient.
+    Cheap,
+    /// It is computed only when updates from the gradients stop being good enough.
+    Dear,
+}
+
+/// Half the mean deviance of one fit's rows.
+pub trait Loss {
+    /// The value, which is NaN outside the family's domain, and the gradient.
+    fn evaluate(&self, beta: &[f64]) -> Result<(f64, Vec<f64>)>;
+
+    /// A matrix whose cross-products are the Hessian.
+    fn root(&self, beta: &[f64]) -> Result<Mat<f64>>;
+
+    fn curvature(&self) -> Curvature;
+}
+
+/// What one step along the path asks of one fit.
+#[derive(Clone, Copy)]
+pub struct Aim {
+    pub penalty: Penalty,
+    /// The last step moves the fit by less than this, in units of the deviance's root. The error
+    /// that it leaves is far smaller.
+    pub tolerance: f64,
+}
+
+pub struct Descent {
+    pub groups: Vec<Group>,
+    pub beta: Vec<f64>,
+    pub converged: bool,
+    /// The loss and its gradient are those at `anchor`, which is within tolerance of `beta`.
+    pub value: f64,
+    pub gradient: Vec<f64>,
+    anchor: Vec<f64>,
+    root: Mat<f64>,
+}
+
+impl Descent {
+    pub fn new(loss: &dyn Loss, groups: Vec<Group>, beta: Vec<f64>) -> Result<Self> {
+        let ((value, gradient), root) = (loss.evaluate(&beta)?, loss.root(&beta)?);
+        Ok(Self { groups, anchor: beta.clone(), beta, converged: true, value, gradient, root })
+    }
+
+    pub fn minimise(&mut self, loss: &dyn Loss, aim: Aim, monitor: &Monitor) -> Result<()> {
+        let (Aim { penalty, tolerance }, mut last_distance) = (aim, f64::INFINITY);
+        for _ in 0..200 {
+            let (root, gradient, groups) = (&self.root, &self.gradient[..], &self.groups[..]);
+            let quadratic = Quadratic { root, gradient, groups, penalty };
+            let minimum = quadratic.minimise(&self.anchor, 1e-3 * tolerance, monitor)?;
+            let distance = norm_squared(&minimum.image).sqrt();
+            (self.beta, self.converged) = (minimum.beta, minimum.converged);
+            if distance <= tolerance || !self.converged {
+                return Ok(());
+            }
+            let Some((share, value, gradient)) = self.search_line(loss, penalty)? else { break };
+            let is_stale = share < 1.0 || distance > 0.15 * last_distance;
+            match loss.curvature() {
+                Curvature::Constant => {}
+                Curvature::Dear if !is_stale => self.update_root(&minimum.image, &gradient),
+                _ => self.root = loss.root(&self.beta)?,
+            }
+            last_distance = if is_stale { f64::INFINITY } else { distance };
+            (self.anchor, self.value, self.gradient) = (self.beta.clone(), value, gradient);
+        }
+        (self.beta, self.converged) = (self.anchor.clone(), false);
+        Ok(())
+    }
+
+    /// Pulls `beta` towards the anchor until it is no worse. Returns the share of the step that
+    /// is left, and the loss and gradient there.
+    fn search_line(
+        &mut self,
+        loss: &dyn Loss,
+        penalty: Penalty,
+    ) -> Result<Option<(f64, f64, Vec<f64>)>> {
+        let before = self.value + penalty.value(&self.groups, &self.anchor);
+        for halvings in 0..40 {
+            let (value, gradient) = loss.evaluate(&self.beta)?;
+            if value + penalty.value(&self.groups, &self.beta)
+                <= before + 1e-12 * before.abs() + 1e-15
+            {
+                return Ok(Some((0.5f64.powi(halvings), value, gradient)));
+            }
+            self.beta.iter_mut().zip(&self.anchor).for_each(|(b, a)| *b = 0.5 * (*b + a));
+        }
+        Ok(None)
+    }
+
+    /// The BFGS update, in factored form, for the step to `beta` with this image.
+    fn update_root(&mut self, image: &[f64], gradient: &[f64]) {
+        let change = |j: usize| gradient[j] - self.gradient[j];
+        let curvature: f64 =
+            (0..gradient.len()).map(|j| change(j) * (self.beta[j] - self.anchor[j])).sum();
+        if curvature > 0.0 {
+            let stretch = (curvature / norm_squared(image)).sqrt();
+            for j in 0..gradient.len() {
+                let column = self.root.col_as_slice_mut(j);
+                let miss = change(j) - stretch * dot(column, image);
+                axpy(stretch * miss / curvature, image, column);
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads what R asks of each job.
+
+use extendr_api::prelude::{List, Robj};
+use varselr_core::importance::{Forest, TreeTable, Trial};
+use varselr_core::job::{CriterionName, Request, Shrinkage, Validation};
+use varselr_core::model::Measure;
+use varselr_core::search::stepwise::{Direction, Rules};
+use varselr_core::search::subsets::Goal;
+use varselr_core::{screening, Monitor, Result};
+
+use crate::fields::Fields;
+use crate::input::Input;
+
+pub fn criterion(fields: &Fields) -> Request {
+    let name = match fields.text("name").as_str() {
+        "AIC" | "BIC" => CriterionName::Aic,
+        "QAIC" => CriterionName::Qaic,
+        "AICc" => CriterionName::Aicc,
+        "EBIC" => CriterionName::Ebic,
+        "Cp" => CriterionName::Cp,
+        "adjR2" => CriterionName::AdjustedR2,
+        "PRESS" => CriterionName::Press,
+        "step" => CriterionName::StepGlm,
+        "p" => CriterionName::PValue {
+            enter: fields.number("p_enter"),
+            remove: fields.number("p_remove"),
+        },
+        other => CriterionName::Accuracy(measure(other)),
+    };
+    Request {
+        name,
+        penalty: fields.number("penalty"),
+        gamma: fields.number("gamma"),
+        scale: fields.optional_number("scale"),
+    }
+}
+
+pub fn measure(name: &str) -> Measure {
+    match name {
+        "MSE" => Measure::SquaredError,
+        "MAE" => Measure::AbsoluteError,
+        "deviance" => Measure::Deviance,
+        "precision" => Measure::Precision,
+        "recall" => Measure::Recall,
+        "F1" => Measure::F1,
+        other => panic!("unknown criterion {other}"),
+    }
+}
+
+/// The rows on which a search measures accuracy, if it does.
+pub struct Pool<'a>(Option<(Input<'a>, Option<&'a [i32]>, Measure, f64)>);
+
+impl Pool<'_> {
+    pub fn new(search: &Fields) -> Self {
+        Self(search.has("validation").then(|| {
+            let fields = search.fields("validation");
+            (
+                Input::new(fields.list("pool")),
+                fields.get("folds").as_integer_slice(),
+                measure(&fields.text("name")),
+                fields.number("threshold"),
+            )
+        }))
+    }
+
+    pub fn with_validation<T>(
+        &self,
+        monitor: &Monitor,
+        job: impl FnOnce(Option<&Validation>) -> Result<T>,
+    ) -> Result<T> {
+        let Some((ref input, folds, measure, threshold)) = self.0 else { return job(None) };
+        input.with_data(&[], monitor, |pool| {
+            job(Some(&Validation { pool, folds, measure, threshold }))
+        })
+    }
+}
+
+pub fn screening_rules(fields: &Fields) -> screening::Rules {
+    let indices = |sources: Robj| {
+        sources
+            .as_integer_slice()
+            .expect("sources are integers")
+            .iter()
+            .map(|&i| i as usize)
+            .collect()
+    };
+    screening::Rules {
+        max_correlation: fields.number("cor"),
+        max_vif: fields.number("vif"),
+        priorities: fields.indices("priorities"),
+        sources: fields.list("sources").values().map(indices).collect(),
+        checks_rank: fields.flag("checks_rank"),
+    }
+}
+
+pub fn criteria(criteria: &List) -> Vec<Request> {
+    criteria.values().map(|fields| criterion(&fields.into())).collect()
+}
+
+pub fn goal(search: &Fields) -> Goal {
+    Goal {
+        nbest: search.count("nbest"),
+        by_size: search.flag("by_size"),
+        fixed: search.indices("fixed"),
+        max_terms: search.count("max_terms"),
+        max_rank: usize::MAX,
+        deadline: None,
+    }
+}
+
+pub fn rules(search: &Fields) -> Rules {
+    Rules {
+        direction: match search.text("direction").as_str() {
+            "forward" => Direction::Forward,
+            "backward" => Direction::Backward,
+            "both" => Direction::Both,
+            "alternate" => Direction::Alternate,
+            other => panic!("unknown direction {other}"),
+        },
+        fixed: search.indices("fixed"),
+        max_terms: search.count("max_terms"),
+        max_rank: usize::MAX,
+        max_steps: search.count("max_steps"),
+        min_improvement: search.number("min_improvement"),
+        target: search.optional_number("target"),
+        exhaustive: search.flag("exhaustive"),
+    }
+}
+
+pub fn shrinkage<'a>(request: &Fields) -> Shrinkage<'a> {
+    Shrinkage {
+        alpha: request.number("alpha"),
+        lambdas: request.reals("lambda"),
+        fixed: request.indices("fixed"),
+        folds: request.integers("folds"),
+    }
+}
+
+pub fn forest<'a>(forest: &Fields) -> Forest<'a> {
+    let table = |tree: Robj| {
+        let tree = Fields::from(tree);
+        let [left, right, missing, variable, value, probabilities, in_bag] =
+            ["left", "right", "missing", "variable", "value", "probabilities", "in_bag"]
+                .map(|name| tree.optional_reals(name).unwrap_or_default());
+        TreeTable { left, right, missing, variable, value, probabilities, in_bag }
+    };
+    Forest {
+        trees: forest.list("trees").values().map(table).collect(),
+        is_categorical: forest.integers("is_categorical").iter().map(|&flag| flag == 1).collect(),
+        term_of: forest.indices("term_of"),
+        classes: forest.count("classes"),
+    }
+}
+
+pub fn trial<'a>(trial: &Fields) -> Trial<'a> {
+    Trial {
+        values: trial.reals("values"),
+        response: trial.reals("response"),
+        weights: trial.optional_reals("weights"),
+        level: trial.number("level"),
+        times: trial.count("times"),
+        seed: trial.count("seed") as u64,
+    }
+}

@@ -1,0 +1,149 @@
+by_term <- function(x) setNames(x$importance, x$term)
+
+test_that("coefficient importance is that of standardised variables, whatever the coding", {
+  fit <- lm(mpg ~ wt + hp + qsec, data.frame(scale(mtcars)))
+  found <- vs_importance(mpg ~ wt + hp + qsec, mtcars)
+  expect_equal(by_term(found), sort(abs(coef(fit)[-1]), decreasing = TRUE))
+  expect_equal(found$direction, c("-", "-", "+"))
+  expect_equal(found$cumulative, cumsum(found$importance) / sum(found$importance))
+
+  fit <- glm(carb ~ wt + factor(cyl), poisson, mtcars)
+  parts <- apply(predict(fit, type = "terms"), 2, sd)
+  expect_equal(by_term(vs_importance(fit))[names(parts)], parts, tolerance = 1e-6)
+
+  d <- small_data()
+  recoded <- vs_importance(y ~ a * f, transform(d, a = a + 50), contrasts = list(f = "contr.sum"))
+  expect_equal(by_term(recoded), by_term(vs_importance(y ~ a * f, d)))
+  gain <- fitted(lm(y ~ a * f, d)) - fitted(lm(y ~ a + f, d))
+  expect_equal(by_term(recoded)[["a:f"]], sd(gain) / sd(d$y))
+
+  ridge <- vs_ridge(mpg ~ wt + hp, mtcars, lambda = 5)
+  expected <- abs(coef(ridge)[-1]) * sapply(mtcars[c("wt", "hp")], sd) / sd(mtcars$mpg)
+  expect_equal(by_term(vs_importance(ridge)), expected)
+})
+
+test_that("drop importance takes a term out with its interactions", {
+  d <- transform(small_data(), count = rpois(40, exp(a / 2)))
+  fit <- glm(count ~ a * f + b, poisson, d)
+  without <- list(a = . ~ f + b, f = . ~ a + b, b = . ~ a * f, `a:f` = . ~ a + f + b)
+  expected <- sapply(without, function(formula) deviance(update(fit, formula)) - deviance(fit))
+  expect_equal(
+    by_term(vs_importance(fit, method = "drop"))[names(expected)],
+    expected,
+    tolerance = 1e-6
+  )
+})
+
+test_that("a network of two hidden layers follows the formula", {
+  set.seed(1)
+  layers <- list(
+    matrix(rnorm(12), 3, dimnames = list(c("a", "b c", "z"))),
+    matrix(rnorm(8), 4),
+    matrix(rnorm(2))
+  )
+  shares <- signed <- c(a = 0, `\`b c\`` = 0, z = 0)
+  share <- function(layer, from, to) {
+    abs(layers[[layer]][from, to]) / sum(abs(layers[[layer]][, to]))
+  }
+  for (route in asplit(expand.grid(1:3, 1:4, 1:2), 1)) {
+    i <- route[[1]]
+    j <- route[[2]]
+    k <- route[[3]]
+    shares[[i]] <- shares[[i]] + share(1, i, j) * share(2, j, k) * share(3, k, 1)
+    signed[[i]] <- signed[[i]] + layers[[1]][i, j] * layers[[2]][j, k] * layers[[3]][k, 1]
+  }
+  expect_equal(by_term(vs_importance(layers))[names(shares)], shares)
+  found <- vs_importance(layers, method = "signed")
+  expect_equal(by_term(found) * ifelse(found$direction == "+", 1, -1), signed[found$term])
+  top <- vs_top(found, n = 1)
+  expect_equal(vs_terms(top), found$term[[1]])
+  expect_output(print(top), "Kept")
+  expect_error(vs_model(top), class = "varselr_error")
+  expect_error(vs_importance(layers[c(1, 3)]), "biases", class = "varselr_error_argument")
+})
+
+test_that("nnet and neuralnet are read by whole terms, and unequal scales are reported", {
+  skip_if_not_installed("nnet")
+  skip_if_not_installed("neuralnet")
+  d <- small_data()
+  fit <- nnet::nnet(y ~ a + f, d, size = 2, skip = TRUE, linout = TRUE, trace = FALSE)
+  w <- coef(fit)
+  route <- function(i) {
+    sum(w[paste0("i", i, "->h", 1:2)] * w[c("h1->o", "h2->o")]) + w[[paste0("i", i, "->o")]]
+  }
+  expected <- c(a = abs(route(1)), f = sum(abs(sapply(2:4, route))))
+  expect_equal(by_term(vs_importance(fit, method = "signed"))[c("a", "f")], expected)
+  fit$call$data <- NULL
+  expect_equal(by_term(vs_importance(fit, method = "signed"))[c("a", "f")], expected)
+
+  deep <- neuralnet::neuralnet(y ~ a + b, d, hidden = c(3, 2), threshold = 1)
+  layers <- lapply(deep$weights[[1]], function(layer) layer[-1, , drop = FALSE])
+  rownames(layers[[1]]) <- c("a", "b")
+  expect_equal(by_term(vs_importance(deep)), by_term(vs_importance(layers)))
+  expect_equal(vs_importance(deep, d, "permutation")$term[[1]], "a")
+
+  raw <- nnet::nnet(am ~ disp + wt, mtcars, size = 1, trace = FALSE)
+  expect_warning(vs_importance(raw), "`disp` and `wt`", class = "varselr_warning_scale")
+})
+
+test_that("any model is permuted by whole variables", {
+  d <- small_data(n = 2000)
+  fit <- lm(y ~ poly(a, 2) + b + f, d)
+  found <- vs_importance(fit, method = "permutation")
+  expect_equal(found$term, c("a", "b", "f"))
+  expect_equal(found$importance[1:2], 2 * c(4, 1) * c(var(d$a), var(d$b)), tolerance = 0.05)
+  expect_true(all(found$se > 0 & found$se < 0.3))
+  expect_equal(vs_importance(loess(y ~ c + a, d), times = 1)$term, c("a", "c"))
+  rule <- function(model, data) ifelse(data$Petal.Width > 1, "virginica", "setosa")
+  found <- vs_importance(list(), iris, response = "Species", predict_with = rule)
+  expect_equal(found$term[found$importance != 0], "Petal.Width")
+  expect_error(
+    vs_importance(list(), iris, predict_with = rule),
+    "response",
+    class = "varselr_error"
+  )
+})
+
+test_that("vs_top() keeps the fewest terms that reach the share", {
+  layers <- list(matrix(c(50, 30, 15, 5, 0), dimnames = list(letters[1:5])))
+  top <- function(...) vs_terms(vs_top(vs_importance(layers), ...))
+  expect_equal(top(), c("a", "b", "c"))
+  expect_equal(top(0.8), c("a", "b"))
+  expect_equal(top(1), c("a", "b", "c", "d"))
+  expect_equal(top(0.55, include = "d"), c("a", "d"))
+  expect_equal(top(0.6, exclude = "a"), "b")
+  expect_equal(top(n = 2, include = "e"), c("a", "e"))
+  expect_error(top(0.5, n = 2), class = "varselr_error_argument")
+
+  d <- transform(small_data(n = 200), y = 3 * a * b + c / 10)
+  chosen <- vs_top(vs_importance(vs_screen(y ~ a * b + c, d)), n = 1)
+  expect_equal(vs_terms(chosen), c("a", "b", "a:b"))
+  expect_equal(coef(chosen), coef(lm(y ~ a * b, d)))
+  expect_equal(vs_audit(chosen)$stage[[3]], "2: coefficient importance")
+})
+
+test_that("forests and networks are fitted as stages", {
+  skip_if_not_installed("ranger")
+  skip_if_not_installed("nnet")
+  skip_if_not_installed("neuralnet")
+  d <- small_data(n = 300)
+  screened <- vs_screen(y ~ poly(a, 2) + b + c + f, d)
+  learners <- list(
+    list(model = "forest", model_args = list(num.trees = 50, max.depth = 6)),
+    list(model = "forest", method = "gini", model_args = list(num.trees = 50)),
+    list(model = "network", method = "signed"),
+    list(model = "network", method = "permutation", model_args = list(hidden = c(3, 2)))
+  )
+  for (learner in learners) {
+    found <- do.call(vs_importance, c(list(screened), learner))
+    expect_equal(vs_terms(vs_top(found, n = 2)), c("poly(a, 2)", "b"))
+  }
+  for (model in c("forest", "network")) {
+    expect_match(vs_importance(Species ~ ., iris, model = model)$term[[1]], "Petal")
+  }
+  expect_error(
+    vs_importance(screened, model = "forest", model_args = list(max_depth = 2)),
+    "max.depth",
+    class = "varselr_error_argument"
+  )
+})
