@@ -1,6 +1,6 @@
 # glmnet's default tolerance is loose, so the curves are compared to three digits.
 lasso_job <- function(name, target, n, p, family = "gaussian", alpha = 1, ...) {
-  job(name, seeds = 1:2, function(seed) {
+  job(name, function(seed) {
     d <- synthetic(n, p, seed, ...)
     folds <- rep_len(1:10, n)
     theirs <- function() {

@@ -50,7 +50,7 @@ impl Transform {
     }
 }
 
-fn rotate(angles: &[(f64, f64)], rows: &mut [f64]) {
+pub(super) fn rotate(angles: &[(f64, f64)], rows: &mut [f64]) {
     let rows = &mut rows[..=angles.len()];
     let mut carried = rows[0];
     for (i, &(cosine, sine)) in angles.iter().enumerate() {

@@ -8,6 +8,7 @@ pub mod gram;
 pub mod parallel;
 mod qr;
 mod span;
+mod triangle;
 pub mod vector;
 
 pub use basis::Basis;
@@ -15,3 +16,4 @@ pub use compress::{Accuracy, Factor, Regression};
 pub use effect::{Direction, Effect};
 pub use faer::Mat;
 pub use span::Span;
+pub use triangle::Triangle;

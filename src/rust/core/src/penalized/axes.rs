@@ -96,7 +96,7 @@ impl<'a> Axes<'a> {
             let rank = self.of(group).len();
             end += rank;
             let weight = if group < self.grouping.free { 0.0 } else { (rank as f64).sqrt() };
-            Group { range: end - rank..end, weight }
+            Group { id: self.grouping.places[group].start, range: end - rank..end, weight }
         };
         groups.map(next).collect()
     }
@@ -109,6 +109,20 @@ impl<'a> Axes<'a> {
         products: &'p [f64],
     ) -> impl Iterator<Item = f64> + 'p {
         self.of(group).map(|axis| axis.map(|(j, weight)| weight * products[j]).sum())
+    }
+
+    /// The root mean square of a group's projection.
+    #[inline]
+    pub fn pull(&self, group: usize, products: &[f64]) -> f64 {
+        let first = self.grouping.places[group].start;
+        match self.weights[self.firsts[group]..self.firsts[group + 1]] {
+            [] => 0.0,
+            [weight] => (weight * (products[first] - self.means[first] * products[0])).abs(),
+            _ => {
+                let squares: f64 = self.project(group, products).map(|slope| slope * slope).sum();
+                (squares / self.of(group).len() as f64).sqrt()
+            }
+        }
     }
 
     /// From coefficients on these groups' axes to those on the columns.

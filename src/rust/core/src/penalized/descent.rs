@@ -4,15 +4,24 @@ use faer::Mat;
 
 use super::quadratic::{Group, Penalty, Quadratic};
 use crate::linalg::vector::{axpy, dot, norm_squared};
+use crate::linalg::Triangle;
 use crate::{Monitor, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Curvature {
     Constant,
+    /// It is constant, with an upper triangle as its root.
+    Triangular,
     /// It costs no more than a gradient.
     Cheap,
     /// It is computed only when updates from the gradients stop being good enough.
     Dear,
+}
+
+impl Curvature {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant | Self::Triangular)
+    }
 }
 
 /// Half the mean deviance of one fit's rows.
@@ -44,20 +53,25 @@ pub struct Descent {
     pub gradient: Vec<f64>,
     anchor: Vec<f64>,
     root: Mat<f64>,
+    /// See [`Quadratic::newton`].
+    pub lasting: Triangle,
 }
 
 impl Descent {
     pub fn new(loss: &dyn Loss, groups: Vec<Group>, beta: Vec<f64>) -> Result<Self> {
         let ((value, gradient), root) = (loss.evaluate(&beta)?, loss.root(&beta)?);
-        Ok(Self { groups, anchor: beta.clone(), beta, converged: true, value, gradient, root })
+        let (anchor, lasting) = (beta.clone(), Triangle::default());
+        Ok(Self { groups, anchor, beta, converged: true, value, gradient, root, lasting })
     }
 
     pub fn minimise(&mut self, loss: &dyn Loss, aim: Aim, monitor: &Monitor) -> Result<()> {
         let (Aim { penalty, tolerance }, mut last_distance) = (aim, f64::INFINITY);
+        let curvature = loss.curvature();
         for _ in 0..200 {
             let (root, gradient, groups) = (&self.root, &self.gradient[..], &self.groups[..]);
-            let quadratic = Quadratic { root, gradient, groups, penalty };
-            let minimum = quadratic.minimise(&self.anchor, 1e-3 * tolerance, monitor)?;
+            let quadratic = Quadratic { root, curvature, gradient, groups, penalty };
+            let minimum =
+                quadratic.minimise(&self.anchor, 0.02 * tolerance, &mut self.lasting, monitor)?;
             let distance = norm_squared(&minimum.image).sqrt();
             (self.beta, self.converged) = (minimum.beta, minimum.converged);
             if distance <= tolerance || !self.converged {
@@ -65,8 +79,8 @@ impl Descent {
             }
             let Some((share, value, gradient)) = self.search_line(loss, penalty)? else { break };
             let is_stale = share < 1.0 || distance > 0.15 * last_distance;
-            match loss.curvature() {
-                Curvature::Constant => {}
+            match curvature {
+                Curvature::Constant | Curvature::Triangular => {}
                 Curvature::Dear if !is_stale => self.update_root(&minimum.image, &gradient),
                 _ => self.root = loss.root(&self.beta)?,
             }

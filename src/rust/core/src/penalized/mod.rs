@@ -6,6 +6,7 @@
 
 mod axes;
 mod descent;
+mod newton;
 mod quadratic;
 mod tall;
 mod wide;
@@ -121,7 +122,7 @@ impl Schedule<'_> {
                     ridge: ridge / self.spreads.as_ref().map_or(1.0, |all| all[fit].max(1e-100)),
                 },
                 // A fold's fit only has to give its error.
-                tolerance: scale.max(1e-12).sqrt() * if fit == 0 { 1e-7 } else { 1e-4 },
+                tolerance: scale.max(1e-12).sqrt() * if fit == 0 { 1e-7 } else { 3e-4 },
             };
             (0..starts.len()).map(aim).collect()
         };

@@ -94,7 +94,7 @@ impl Loss for Training<'_> {
 
     fn curvature(&self) -> Curvature {
         match self.source {
-            Source::Moments(_) => Curvature::Constant,
+            Source::Moments(_) => Curvature::Triangular,
             Source::Rows { .. } => Curvature::Dear,
         }
     }

@@ -1,8 +1,7 @@
 //! Fits with about as many columns as rows, or more. Each works on the few groups that may be
 //! active, and one matrix product checks all the other groups for all the fits.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, ColRef, Mat, Par, Side};
+use faer::{ColRef, Mat, Side};
 use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
@@ -13,6 +12,8 @@ use crate::design::{Design, Scaling};
 use crate::linalg::vector::{axpy, dot, standardise};
 use crate::model::glm::{Distribution, Family, Link, Point};
 use crate::{Error, Monitor, Result};
+
+const BLOCK: usize = 96;
 
 /// What the fits predict. Least squares is the Gaussian family on the scaled response.
 pub struct Outcome<'a> {
@@ -123,7 +124,9 @@ impl Fit<'_> {
         if working != self.working {
             self.training.columns = axis_columns(columns, &self.axes, &working);
             let groups = self.axes.arrange(working.iter().copied());
+            let lasting = std::mem::take(&mut self.descent.lasting);
             (self.descent, self.working) = (Descent::new(&self.training, groups, beta)?, working);
+            self.descent.lasting = lasting;
         }
         Ok(())
     }
@@ -148,7 +151,11 @@ impl Fit<'_> {
         self.training.columns = faer::concat![[fixed, scaled(0.5)]];
         let mut groups = self.axes.arrange(0..free);
         let (start, end) = (fixed.ncols(), self.training.columns.ncols());
-        groups.extend((start..end).map(|j| Group { range: j..j + 1, weight: 1.0 }));
+        groups.extend((start..end).map(|j| Group {
+            id: columns.ncols() + j,
+            range: j..j + 1,
+            weight: 1.0,
+        }));
         let beta = (0..end).map(|j| if j < start { self.descent.beta[j] } else { 0.0 }).collect();
         self.descent = Descent::new(&self.training, groups, beta)?;
         Ok(())
@@ -158,8 +165,7 @@ impl Fit<'_> {
     fn is_violated(&mut self, gradient: &[f64]) -> bool {
         let (mut is_violated, mut working) = (false, self.working.iter().peekable());
         for (group, pull) in self.pulls.iter_mut().enumerate().skip(self.axes.grouping.free) {
-            let squares = self.axes.project(group, gradient).map(|slope| slope * slope);
-            *pull = (squares.sum::<f64>() / self.axes.of(group).len().max(1) as f64).sqrt();
+            *pull = self.axes.pull(group, gradient);
             if *pull > self.lasso {
                 while working.next_if(|&&other| other < group).is_some() {}
                 is_violated |= working.peek() != Some(&&group);
@@ -171,6 +177,8 @@ impl Fit<'_> {
 
 pub struct Wide<'a> {
     columns: Mat<f64>,
+    /// The same in transposed blocks, which multiply fastest.
+    blocks: Vec<Mat<f64>>,
     fits: Vec<Fit<'a>>,
     folds: &'a [i32],
     monitor: &'a Monitor,
@@ -187,7 +195,7 @@ impl<'a> Wide<'a> {
     ) -> Result<Self> {
         let (rows, width) = (design.count(), grouping.columns.len());
         let count = if count > 1 { count + 1 } else { 1 };
-        monitor.reserve(rows as f64 * (width + 2 * count * width.min(rows)) as f64)?;
+        monitor.reserve(rows as f64 * (2 * width + 2 * count * width.min(rows)) as f64)?;
         let mut columns = Mat::zeros(rows, width);
         design.expand(grouping.columns.iter().copied(), 0..rows, None, columns.as_mut());
         let fit = |fold: usize| {
@@ -218,27 +226,16 @@ impl<'a> Wide<'a> {
             })
         };
         let fits = (0..count).into_par_iter().map(fit).collect::<Result<_>>()?;
-        Ok(Self { columns, fits, folds, monitor })
+        let block =
+            |first: usize| columns.subcols(first, BLOCK.min(width - first)).transpose().to_owned();
+        let blocks = (0..width).into_par_iter().step_by(BLOCK).map(block).collect();
+        Ok(Self { columns, blocks, fits, folds, monitor })
     }
 }
 
-/// `columns' * residuals`, on all threads.
-fn inner_products(columns: &Mat<f64>, residuals: &[Vec<f64>]) -> Mat<f64> {
-    const BLOCK: usize = 512;
-    let residuals = Mat::from_fn(columns.nrows(), residuals.len(), |i, j| residuals[j][i]);
-    let mut products = Mat::zeros(columns.ncols(), residuals.ncols());
-    let mut blocks = Vec::new();
-    let mut rest = products.as_mut();
-    while rest.nrows() > 0 {
-        let (first, size) = (columns.ncols() - rest.nrows(), BLOCK.min(rest.nrows()));
-        let (block, later) = rest.split_at_row_mut(size);
-        blocks.push((block, columns.subcols(first, size)));
-        rest = later;
-    }
-    blocks.into_par_iter().for_each(|(block, columns)| {
-        matmul(block.transpose_mut(), Accum::Replace, residuals.transpose(), columns, 1.0, Par::Seq)
-    });
-    products
+fn inner_products(blocks: &[Mat<f64>], residuals: &[Vec<f64>]) -> Vec<Mat<f64>> {
+    let residuals = Mat::from_fn(residuals[0].len(), residuals.len(), |i, j| residuals[j][i]);
+    blocks.par_iter().map(|block| block * &residuals).collect()
 }
 
 impl Fits for Wide<'_> {
@@ -269,9 +266,12 @@ impl Fits for Wide<'_> {
             if pending[0].1.rotation.is_some() {
                 break;
             }
-            let gradients = inner_products(columns, &residuals);
+            let products = inner_products(&self.blocks, &residuals);
+            let gradients = |i: usize| {
+                products.iter().map(|block| block.col_as_slice(i)).collect::<Vec<_>>().concat()
+            };
             let check = |(i, (fold, fit)): (usize, (usize, &mut Fit))| {
-                fit.is_violated(gradients.col_as_slice(i)).then_some(fold)
+                fit.is_violated(&gradients(i)).then_some(fold)
             };
             let violated: Vec<usize> =
                 pending.into_par_iter().enumerate().filter_map(check).collect();

@@ -1,0 +1,152 @@
+//! Newton steps on the active groups of a [`Quadratic`].
+
+use faer::linalg::matmul::triangular::{matmul, BlockStructure};
+use faer::{Accum, Mat, MatRef, Par};
+
+use super::quadratic::{length, Group, Position, Quadratic};
+use crate::linalg::vector::{axpy, dot, norm_squared};
+use crate::linalg::Triangle;
+
+/// An active coordinate.
+#[derive(Clone, Copy)]
+struct Coordinate {
+    id: usize,
+    place: usize,
+    /// The slope of the penalty.
+    pull: f64,
+    /// The penalty has a corner where this coordinate alone is zero.
+    has_corner: bool,
+}
+
+impl Quadratic<'_> {
+    /// Whether the Hessian on these groups is the same at every point of the path.
+    pub fn has_lasting_hessian(&self, active: &[usize]) -> bool {
+        let is_linear =
+            |&g: &usize| self.groups[g].range.len() == 1 || self.groups[g].weight == 0.0;
+        self.curvature.is_constant() && self.penalty.ridge == 0.0 && active.iter().all(is_linear)
+    }
+
+    /// `lasting` is the factor of such a Hessian, on the coordinates that were last active.
+    pub fn newton(&self, at: &mut Position, lasting: &mut Triangle) {
+        let active = self.active(at);
+        let groups: Vec<&Group> = active.iter().map(|&g| &self.groups[g]).collect();
+        let mut coordinates = Vec::new();
+        for group in &groups {
+            let (own, (lasso, ridge)) = (&at.beta[group.range.clone()], self.penalty.on(group));
+            let rate = ridge + lasso / length(own);
+            coordinates.extend(own.iter().enumerate().map(|(i, b)| Coordinate {
+                id: group.id + i,
+                place: group.range.start + i,
+                pull: rate * b,
+                has_corner: lasso > 0.0 && own.len() == 1,
+            }));
+        }
+        if self.has_lasting_hessian(&active) {
+            let coordinates = self.follow(lasting, &coordinates);
+            self.step(lasting, coordinates, at);
+        } else if let Some(mut factor) = self.factorise(&groups, &coordinates, &at.beta) {
+            self.step(&mut factor, coordinates, at);
+        }
+    }
+
+    /// Brings the factor up to date, and returns the coordinates in its order.
+    fn follow(&self, factor: &mut Triangle, coordinates: &[Coordinate]) -> Vec<Coordinate> {
+        let find = |id: &usize| coordinates.binary_search_by_key(id, |own| own.id);
+        for place in (0..factor.ids.len()).rev() {
+            if find(&factor.ids[place]).is_err() {
+                factor.remove(place);
+            }
+        }
+        let mut unknown: Vec<Option<Coordinate>> = coordinates.iter().copied().map(Some).collect();
+        let mut ordered: Vec<Coordinate> =
+            factor.ids.iter().flat_map(find).filter_map(|i| unknown[i].take()).collect();
+        for new in unknown.into_iter().flatten() {
+            let column = self.column(new.place);
+            let products = ordered.iter().map(|old| dot(self.column(old.place), column)).collect();
+            factor.push(new.id, products, norm_squared(column));
+            ordered.push(new);
+        }
+        ordered
+    }
+
+    fn factorise(
+        &self,
+        groups: &[&Group],
+        coordinates: &[Coordinate],
+        beta: &[f64],
+    ) -> Option<Triangle> {
+        let size = coordinates.len();
+        let columns: Vec<&[f64]> =
+            coordinates.iter().map(|c| self.root.col_as_slice(c.place)).collect();
+        let columns = columns.concat();
+        let columns = MatRef::from_column_major_slice(&columns, self.root.nrows(), size);
+        let mut hessian = Mat::zeros(size, size);
+        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        matmul(
+            &mut hessian,
+            lower,
+            Accum::Replace,
+            columns.transpose(),
+            full,
+            columns,
+            full,
+            1.0,
+            Par::Seq,
+        );
+        let mut first = 0;
+        for group in groups {
+            let (own, (lasso, ridge)) = (&beta[group.range.clone()], self.penalty.on(group));
+            let norm = length(own);
+            for (i, b) in own.iter().enumerate() {
+                for (k, other) in own[..=i].iter().enumerate() {
+                    let across = f64::from(i == k) - (b / norm) * (other / norm);
+                    hessian[(first + i, first + k)] +=
+                        lasso / norm * across + f64::from(i == k) * ridge;
+                }
+            }
+            first += own.len();
+        }
+        Triangle::new(coordinates.iter().map(|c| c.id).collect(), hessian)
+    }
+
+    /// Heads for the minimum of the expansion. A coordinate that reaches its corner stays there.
+    fn step(&self, factor: &mut Triangle, mut free: Vec<Coordinate>, at: &mut Position) {
+        let slopes: Vec<(usize, f64)> =
+            free.iter().map(|c| (c.place, self.slope(c.place, at))).collect();
+        let mut force: Vec<f64> =
+            free.iter().zip(&slopes).map(|(c, slope)| -slope.1 - c.pull).collect();
+        let mut target = at.beta.clone();
+        loop {
+            let step = factor.solve(&force);
+            let reach = |i: usize| (i, -target[free[i].place] / step[i]);
+            let corners = (0..free.len()).filter(|&i| free[i].has_corner).map(reach);
+            let first = corners
+                .filter(|own| (0.0..1.0).contains(&own.1))
+                .min_by(|a, b| a.1.total_cmp(&b.1));
+            let share = first.map_or(1.0, |first| first.1);
+            free.iter().zip(step).for_each(|(c, d)| target[c.place] += share * d);
+            let Some((stopped, _)) = first else { break };
+            target[free.remove(stopped).place] = 0.0;
+            factor.remove(stopped);
+            force.remove(stopped);
+            force.iter_mut().for_each(|f| *f *= 1.0 - share);
+        }
+
+        // A group's norm is not quadratic, so a whole step can overshoot.
+        let (mut image, mut linear) = (vec![0.0; at.image.len()], 0.0);
+        for &(j, slope) in &slopes {
+            axpy(target[j] - at.beta[j], self.column(j), &mut image);
+            linear += slope * (target[j] - at.beta[j]);
+        }
+        let before = self.penalty.value(self.groups, &at.beta);
+        for share in (0..12).map(|halvings| 0.5f64.powi(halvings)) {
+            let loss = share * (linear + 0.5 * share * norm_squared(&image));
+            if loss + self.penalty.value(self.groups, &target) <= before * (1.0 + 1e-14) {
+                axpy(share, &image, &mut at.image);
+                at.beta = target;
+                return;
+            }
+            target.iter_mut().zip(&at.beta).for_each(|(b, now)| *b = 0.5 * (*b + now));
+        }
+    }
+}
