@@ -24,6 +24,7 @@ dependencies:
   - r-car
   - r-data.table
   - r-dplyr
+  - r-future
   - r-glmnet
   - r-leaps
   - r-mass

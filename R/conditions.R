@@ -14,12 +14,18 @@ warn <- function(kind, message, env = parent.frame()) {
 }
 
 tell <- function(kind, message, env = parent.frame()) {
+  if (isTRUE(getOption("varselr.quiet"))) {
+    return(invisible())
+  }
   cli::cli_inform(
     message,
     class = c(paste0("varselr_message_", kind), "varselr_message"),
     .envir = env
   )
 }
+
+# For work on parts of the data, whose messages would be noise, and slow to format.
+silently <- function(expr) rlang::with_options(suppressWarnings(expr), varselr.quiet = TRUE)
 
 # The innermost call of an exported function.
 entry_call <- function() {

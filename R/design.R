@@ -152,6 +152,9 @@ check_response <- function(response, name, family) {
 
 # About how many columns each term has.
 term_widths <- function(design) {
+  if (length(design$orders) == 0) {
+    return(numeric())
+  }
   own <- pmax(design$levels - 1, lengths(design$columns) / design$count)
   round(exp(rowsum(log(own)[design$members], rep(seq_along(design$orders), design$orders))))
 }

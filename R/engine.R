@@ -2,8 +2,14 @@
 
 scan_columns <- function(columns, rows, count) run_engine(engine_scan, columns, rows, count)
 
-measure_accuracy <- function(observed, predicted, names, threshold) {
-  engine_measure(observed, predicted, names, as.double(threshold))
+measure_accuracy <- function(
+  observed,
+  predicted,
+  names,
+  threshold,
+  weights = rep(1, length(observed))
+) {
+  engine_measure(as.double(observed), as.double(predicted), weights, names, as.double(threshold))
 }
 
 permute_in_forest <- function(forest, trial) run_engine(engine_forest, forest, trial, unit = "tree")

@@ -22,6 +22,6 @@ engine_test_terms <- function(calls, host) .Call(wrap__engine_test_terms, calls,
 
 engine_forest <- function(forest, trial, host) .Call(wrap__engine_forest, forest, trial, host)
 
-engine_measure <- function(observed, predicted, names, threshold) .Call(wrap__engine_measure, observed, predicted, names, threshold)
+engine_measure <- function(observed, predicted, weights, names, threshold) .Call(wrap__engine_measure, observed, predicted, weights, names, threshold)
 
 engine_cores <- function() .Call(wrap__engine_cores)

@@ -202,6 +202,7 @@ select_by_steps <- function(frame, direction) {
     direction = direction,
     criterion = criterion,
     start = labels[start],
+    starts_full = !is.null(from) && length(from) == length(labels),
     include = labels[input$include],
     max_terms = frame$max_terms,
     target = frame$target,

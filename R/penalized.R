@@ -162,7 +162,11 @@ choose_lambda <- function(path, rule) {
 }
 
 penalized_terms <- function(place, path, input) {
-  sort(as_model(input$spec, union(input$include, path$terms[path$sizes[, place] != 0])))
+  terms <- c(input$include, path$terms[path$sizes[, place] != 0])
+  sort.int(
+    if (any(input$design$orders[terms] > 1)) as_model(input$spec, terms) else terms,
+    method = "quick"
+  )
 }
 
 # The linear fit at one place on a path.

@@ -86,6 +86,7 @@ vs_subsets <- function(
   reported <- c(aic = "AIC", bic = "BIC", if (is_linear) c(adj_r2 = "adjR2", cp = "Cp"))
   arguments <- list(
     criteria = list(criterion),
+    include = input$design$labels[input$include],
     nbest = nbest,
     by = by,
     max_terms = max_terms,
@@ -170,6 +171,7 @@ vs_best <- function(
   })
   arguments <- list(
     criteria = criteria,
+    include = input$design$labels[input$include],
     nbest = 1,
     by = "overall",
     max_terms = max_terms,

@@ -32,6 +32,10 @@ vs_top <- function(importance, share = 0.9, ..., n = NULL, include = NULL, exclu
   input <- info$input
   ranked <- term_labels(input$spec)
   inherited <- ranked[input$include]
+  # A repeat must rank the excluded terms too.
+  if (!is.null(info$arguments$model)) {
+    input$earlier <- input$earlier %||% list(spec = input$spec)
+  }
   input$spec <- exclude_terms(input$spec, exclude)
   included <- included_labels(input$spec, include, NULL, inherited)
   if (is.null(info$arguments$model) && !is.null(input$spec$count)) {

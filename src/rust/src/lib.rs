@@ -183,10 +183,14 @@ fn engine_cores() -> i32 {
 fn engine_measure(
     observed: &[f64],
     predicted: &[f64],
+    weights: &[f64],
     names: Vec<String>,
     threshold: f64,
 ) -> Vec<f64> {
-    names.iter().map(|name| request::measure(name).of(observed, predicted, threshold)).collect()
+    names
+        .iter()
+        .map(|name| request::measure(name).of(observed, predicted, weights, threshold))
+        .collect()
 }
 
 extendr_module! {

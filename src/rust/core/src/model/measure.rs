@@ -73,11 +73,11 @@ impl Measure {
         }
     }
 
-    /// The measure of unweighted predictions, whose deviance is their squared error.
-    pub fn of(self, observed: &[f64], predicted: &[f64], threshold: f64) -> f64 {
+    /// The measure of predictions whose deviance is their squared error.
+    pub fn of(self, observed: &[f64], predicted: &[f64], weights: &[f64], threshold: f64) -> f64 {
         let mut tally = Tally::default();
-        for (&y, &mean) in observed.iter().zip(predicted) {
-            self.add(&mut tally, 1.0, y, (mean, (y - mean).powi(2)), threshold);
+        for ((&y, &mean), &weight) in observed.iter().zip(predicted).zip(weights) {
+            self.add(&mut tally, weight, y, (mean, (y - mean).powi(2)), threshold);
         }
         self.value(tally)
     }

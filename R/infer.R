@@ -1,0 +1,97 @@
+#' P-values that are valid after selection
+#'
+#' The p-values of a selected model are too small, because the same rows chose it. `vs_infer()`
+#' splits the rows in two, repeats the selection on one half, and tests the chosen terms on the
+#' other. It does so many times and combines the results.
+#'
+#' In each split, a chosen term is tested as in [drop1()], together with any interactions that
+#' contain it: by the likelihood ratio for binomial, Poisson and negative binomial models, and
+#' otherwise by an F test. Its p-value is multiplied by the number of chosen terms. Any other term
+#' gets 1, as do all in a split that fails. The combined p-value is `1 - log(0.05)` times the least,
+#' over `g` above 0.05, of the `g` quantile divided by `g`.
+#'
+#' @section Assumptions:
+#' Rejecting where `p_value` is under 0.05 gives at most a 5% chance of any false rejection, if:
+#'
+#' * the rows are independent, and the model with all the candidates is right;
+#' * the selection, on half of the rows, keeps every term that has an effect. If it misses one, a
+#'   term that is correlated with it can inherit the effect, so prefer a generous criterion;
+#' * each test is valid on half of the rows, which for a GLM needs many more rows than coefficients.
+#'
+#' The method is conservative, and weak effects in small data will be missed.
+#'
+#' @inheritParams vs_cv
+#' @inheritSection vs_cv How a selection is repeated
+#' @param times A whole number of splits.
+#' @returns A data frame with a row for each candidate, the smallest p-value first: `term`, `df` (its
+#'   number of columns), `p_value`, and the `frequency` with which it was chosen.
+#' @references Meinshausen, Meier and Bühlmann (2009). p-values for high-dimensional regression.
+#'   *Journal of the American Statistical Association* 104, 1671-1681.
+#' @seealso [plot.vs_infer()]
+#' @examples
+#' set.seed(1)
+#' vs_infer(vs_backward(Fertility ~ ., swiss))
+#' @export
+vs_infer <- function(selection, times = 50, ...) {
+  check_no_dots(...)
+  check_number(times, min = 1, max = 1e6, whole = TRUE)
+  info <- resampling_input(selection, function(rows) rows %/% 2)
+  design <- silently(prepare(info$spec, as_given = TRUE))$design
+  results <- resample(info, draw_seeds(times), draw_half, test_other_half)
+  tested <- unlist(lapply(results, `[[`, "found"))
+  by_term <- split(as.double(tested), factor(names(tested), design$labels))
+  columns <- list(
+    term = design$labels,
+    df = as.integer(term_widths(design)),
+    p_value = vapply(unname(by_term), combine_splits, 1, times),
+    frequency = term_frequencies(results, design$labels)
+  )
+  order <- order(columns$p_value, -columns$frequency)
+  new_result(lapply(columns, `[`, order), "vs_infer", describe_resampling(info, results))
+}
+
+test_other_half <- function(runs, info) {
+  ready <- function(run) {
+    spec <- resample_spec(
+      narrow_spec(info$spec, run$terms),
+      seq_len(row_count(info$spec))[-run$places]
+    )
+    spec$tol <- info$stages[[length(info$stages)]][["tol"]]
+    run$input <- prepare(spec, as_given = TRUE)
+    run$call <- list(design = run$input$design, request = list())
+    run
+  }
+  adjust <- function(run, result) {
+    if (result$rank >= row_count(run$input$spec)) {
+      fail(
+        "saturated",
+        "The chosen model has too many coefficients to test on half of the rows. Use a stricter
+         criterion or {.arg max_terms}."
+      )
+    }
+    run$found <- `names<-`(pmin(result$p_value * length(run$terms), 1), run$input$design$labels)
+    run
+  }
+  replay_job(runs, "test_terms", ready, adjust)
+}
+
+# `values` are those of the splits that tested the term. One split needs no correction.
+combine_splits <- function(values, times) {
+  levels <- seq_along(values) / times
+  correction <- if (times > 1) 1 - log(0.05) else 1
+  min(1, correction * (sort(values) / levels)[levels > 0.05])
+}
+
+#' @export
+print.vs_infer <- function(x, digits = 3, ...) {
+  info <- details(x)
+  print_resampling(
+    info,
+    paste("P-values from", count_of(info$times, "split")),
+    "which count as p = 1"
+  )
+  print_table(x, digits)
+  cat("\n")
+  say("These allow for the selection, and for the number of terms tested.")
+  invisible(x)
+}
