@@ -18,12 +18,15 @@ dependencies:
   - r-testthat
   - r-withr
   # Suggested packages: test oracles, benchmark peers and data
+  - r-arrow
   - r-bit64
   - r-broom
   - r-callr
   - r-car
   - r-data.table
+  - r-dbi
   - r-dplyr
+  - r-duckdb
   - r-future
   - r-glmnet
   - r-leaps

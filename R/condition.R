@@ -25,6 +25,7 @@ vs_condition <- function(
 ) {
   check_no_dots(...)
   spec <- prepare(read_input(environment()), as_given = TRUE, needs_response = FALSE)$spec
+  check_rows(spec, "vs_condition()")
   columns <- model_matrix(spec)
   if (ncol(columns) == 0) {
     fail("formula", "The model has no columns.")

@@ -75,7 +75,13 @@ vs_criteria <- function(
       frame
     )
   } else if (!is.null(full)) {
-    full <- if (is_selection(full)) chosen_spec(full) else spec_from_fit(full, data)
+    full <- if (is_selection(full)) {
+      chosen_spec(full)
+    } else if (is_compressed(full)) {
+      details(full)$spec
+    } else {
+      spec_from_fit(full, data)
+    }
   }
   criteria_table(specs, full, sigma2)
 }
@@ -89,7 +95,7 @@ read_full_formula <- function(full, model, spec, frame) {
       .Environment = environment(full)
     )
   }
-  if (is_selection(model)) {
+  if (is_selection(model) || is_compressed(model)) {
     stored <- details(model)$spec
     return(narrow_spec(stored, term_labels(stored)[match_terms(stored, full, "full")]))
   }
@@ -130,7 +136,12 @@ criteria_table <- function(specs, full = NULL, sigma2 = NULL) {
   new_result(
     columns,
     "vs_criteria",
-    list(family = inputs[[1]]$spec$family, is_quasi = is_quasi, sigma2 = sigma2)
+    list(
+      family = inputs[[1]]$spec$family,
+      is_quasi = is_quasi,
+      sigma2 = sigma2,
+      is_summarised = !is.null(design$stored)
+    )
   )
 }
 
@@ -142,12 +153,17 @@ criteria_row <- function(input, sigma2) {
   design <- input$design
   is_linear <- is.null(design$glm)
   is_quasi <- isFALSE(design$glm$has_likelihood)
-  names <- c("AIC", "AICc", "BIC", if (is_linear) c("adjR2", "PRESS", if (!is.null(sigma2)) "Cp"))
+  names <- c(
+    "AIC",
+    "AICc",
+    "BIC",
+    if (is_linear) c("adjR2", if (is.null(design$stored)) "PRESS", if (!is.null(sigma2)) "Cp")
+  )
   result <- assess_model(design, lapply(names, plain_request, design, sigma2))
   report_health(result$health, design$labels)
   value <- function(name) result$values[match(name, names)]
 
-  n <- length(design$response)
+  n <- design$size
   nuisance <- is_linear ||
     design$glm$distribution %in% c("Gamma", "inverse.gaussian", "gaussian") ||
     design$glm$estimates_theta
@@ -196,6 +212,9 @@ print.vs_criteria <- function(x, digits = 5, ...) {
   )
   if (is_least_squares(info$family) && is.null(info$sigma2)) {
     say("Cp needs a full model with residual degrees of freedom: pass `full =` or `sigma2 =`.")
+  }
+  if (isTRUE(info$is_summarised)) {
+    say("PRESS needs the rows, which a summary does not keep.")
   }
   if (any(is.infinite(x$press))) {
     say(unit_leverage_note)

@@ -33,6 +33,9 @@ read_criterion <- function(criterion, k = NULL, gamma = 1, sigma2 = NULL) {
 criterion_request <- function(criterion, design) {
   name <- criterion$name
   is_quasi <- isFALSE(design$glm$has_likelihood)
+  if (name == "PRESS" && !is.null(design$stored)) {
+    refuse_summary("PRESS")
+  }
   if (!is.null(design$glm) && name %in% c("Cp", "PRESS", "adjR2")) {
     fail(
       "argument",
@@ -47,7 +50,7 @@ criterion_request <- function(criterion, design) {
   }
   list(
     name = if (is_quasi && name == "AIC") "QAIC" else name,
-    penalty = if (name == "BIC") log(length(design$response)) else criterion$k %||% 2,
+    penalty = if (name == "BIC") log(design$size) else criterion$k %||% 2,
     gamma = criterion$gamma,
     scale = criterion$sigma2,
     p_enter = criterion$p_enter,

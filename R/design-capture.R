@@ -2,6 +2,12 @@
 # alone: `data` has the variables with a value for each row, and `scope` constants and functions.
 
 as_source <- function(data) {
+  if (is_compressed(data)) {
+    fail(
+      "argument",
+      "A summary takes the place of {.arg formula}. Leave terms out with {.arg exclude}."
+    )
+  }
   if (is.matrix(data) && !is.null(colnames(data))) {
     return(as.data.frame(data))
   }

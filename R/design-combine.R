@@ -5,6 +5,13 @@ on_common_rows <- function(specs) {
   if (length(specs) == 1) {
     return(specs)
   }
+  summaries <- unique(lapply(specs, `[[`, "summary"))
+  if (length(summaries) > 1) {
+    fail("data", "The models must all come from one summary, or all from data in memory.")
+  }
+  if (is_summarised(specs[[1]])) {
+    return(specs)
+  }
   ids <- function(spec) (spec$row_names %||% seq_len(spec$count))[used_rows(spec)]
   before <- unique(unlist(lapply(specs, ids)))
   culprits <- character()
@@ -62,6 +69,10 @@ check_comparable <- function(inputs) {
 # The model with the terms of all of `specs`, and the response, offsets and weights of `outcome`.
 # Variables are matched by their values, as one name may mean different data in two fits.
 unite_specs <- function(specs, outcome) {
+  if (is_summarised(outcome)) {
+    outcome[names(outcome$summary$whole_spec)] <- outcome$summary$whole_spec
+    return(narrow_spec(outcome, unlist(lapply(specs, term_labels))))
+  }
   values_of <- function(spec, expressions) {
     lapply(evaluate_all(spec, expressions), take_rows, spec$rows)
   }

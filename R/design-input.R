@@ -14,6 +14,12 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
       "an earlier selection"
     )
     chosen_spec(formula)
+  } else if (is_compressed(formula)) {
+    if (!is_least_squares(read_family(frame$family, globalenv()))) {
+      refuse_summary("A GLM")
+    }
+    refuse_arguments(frame, c("data", "weights", "offset", "subset"), "a summary")
+    summary_spec(formula, frame)
   } else if (inherits(formula, "lm")) {
     refuse_arguments(
       frame,

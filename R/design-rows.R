@@ -2,7 +2,9 @@
 
 used_rows <- function(spec) spec$rows %||% seq_len(spec$count)
 
-row_count <- function(spec) if (is.null(spec$rows)) spec$count else length(spec$rows)
+row_count <- function(spec) {
+  spec$summary$rows %||% if (is.null(spec$rows)) spec$count else length(spec$rows)
+}
 
 take_rows <- function(x, rows) {
   if (is.null(rows)) {
@@ -94,6 +96,9 @@ as_column <- function(x, name, count) {
 
 # Drops incomplete and weightless rows, refuses infinite values, and notes each column's range.
 fix_rows <- function(spec, values) {
+  if (is_summarised(spec)) {
+    return(list(spec = spec, scan = lapply(spec$summary$scan, `[`, names(values$columns))))
+  }
   all <- c(
     values$columns,
     values$response,
@@ -113,7 +118,12 @@ fix_rows <- function(spec, values) {
     spec$rows <- used_rows(spec)[!is_weightless]
   }
   if (row_count(spec) == 0) {
-    fail("data", "No rows are left after {.arg subset} and zero {.arg weights}.")
+    fail(
+      c("data", "no_rows"),
+      "No rows are left after {.arg subset} and zero {.arg weights}.",
+      incomplete = length(spec$incomplete),
+      variable = spec$culprits
+    )
   }
   if (!identical(rows, spec$rows)) {
     scan <- scan_columns(all, spec$rows, spec$count)
@@ -153,8 +163,9 @@ drop_incomplete <- function(spec, suspects) {
   }
   if (length(lost) == length(rows)) {
     fail(
-      "missing",
+      c("missing", "no_rows"),
       "No rows are left: each has a missing value in {.or {quoted(culprits)}}.",
+      incomplete = length(lost),
       variable = culprits
     )
   }
@@ -164,6 +175,7 @@ drop_incomplete <- function(spec, suspects) {
      {quoted(culprits)}."
   )
   spec$incomplete <- c(spec$incomplete, rows[lost])
+  spec$culprits <- culprits
   spec$rows <- rows[-lost]
   spec
 }
@@ -220,5 +232,24 @@ check_factors <- function(spec, values) {
         )
       )
     }
+  }
+}
+
+check_rows <- function(spec, what = "This") {
+  if (is_summarised(spec)) {
+    refuse_summary(what)
+  }
+}
+
+check_raw_variables <- function(spec) {
+  check_rows(spec)
+  if (length(spec$frozen) > 0) {
+    fail(
+      "stale_data",
+      c(
+        "This needs the raw variables of {quoted(names(spec$frozen))}, which are not available.",
+        i = "Start again from a formula that names the columns of a data frame."
+      )
+    )
   }
 }

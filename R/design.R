@@ -25,24 +25,35 @@ prepare <- function(spec, as_given = FALSE, needs_response = TRUE) {
   } else {
     seq_along(values$columns)
   }
+  columns <- encode_columns(spec, values$columns[kept], values$is_factor[kept])
+  design <- assemble_design(spec, columns, values, lapply(fixed$scan, `[`, kept), needs_response)
+  spec$contrasts <- NULL
+  spec$codings <- design$codings
+  list(spec = prune_data(spec), design = design)
+}
+
+assemble_design <- function(spec, columns, values, scan, needs_response = TRUE) {
   design <- c(
-    encode_columns(spec, values$columns[kept], values$is_factor[kept]),
+    columns,
     encode_response(spec, values, needs_response),
     list(
       labels = term_labels(spec),
-      scan = lapply(fixed$scan, `[`, kept),
+      scan = scan,
       members = as.integer(unlist(spec$terms, use.names = FALSE)),
       orders = lengths(spec$terms, use.names = FALSE),
       intercept = spec$intercept,
       count = spec$count,
       rows = spec$rows,
+      size = row_count(spec),
+      stored = if (is_summarised(spec)) stored_terms(spec),
       tol = spec$tol %||% if (is.null(spec$family)) 1e-7 else 1e-11
     )
   )
-  check_width(design)
-  spec$contrasts <- NULL
-  spec$codings <- design$codings
-  list(spec = prune_data(spec), design = design)
+  if (any(design$levels > 0)) {
+    widths <- term_widths(design)
+    check_columns(widths, 48 * sum(widths) * min(sum(widths), design$size), design$labels)
+  }
+  design
 }
 
 encode_columns <- function(spec, columns, is_factor) {
@@ -160,18 +171,13 @@ term_widths <- function(design) {
 }
 
 # The engine would refuse a huge design too, but cannot say which term is to blame.
-check_width <- function(design) {
-  if (!any(design$levels > 0)) {
-    return(invisible())
-  }
-  widths <- term_widths(design)
-  bytes <- 48 * sum(widths) * min(sum(widths), design$count)
-  if (bytes > memory_limit() && max(widths) > 100) {
+check_columns <- function(widths, bytes, labels) {
+  if (bytes > memory_limit() && max(widths, 0) > 100) {
     fail(
       "too_large",
       c(
         "The candidates have {sum(widths)} columns, {max(widths)} of them from
-         {quoted(design$labels[which.max(widths)])}.",
+         {quoted(labels[which.max(widths)])}.",
         x = "That needs {format_bytes(bytes)} of memory, over the limit of
          {format_bytes(memory_limit())}.",
         i = "Merge rare levels, exclude the term, or raise {.code options(varselr.max_memory =)}."

@@ -14,6 +14,8 @@ measure_accuracy <- function(
 
 permute_in_forest <- function(forest, trial) run_engine(engine_forest, forest, trial, unit = "tree")
 
+merge_triangles <- function(stacks) run_engine(engine_triangles, stacks)
+
 run_job <- function(job, design, request = list()) {
   call <- list(design = design, request = request)
   job_result(run_jobs(job, list(call))[[1]], design$labels)
@@ -30,6 +32,7 @@ run_jobs <- function(job, calls) {
     assess = engine_assess,
     estimate = engine_estimate,
     test_terms = engine_test_terms,
+    chunk = engine_chunk,
     vif = engine_vif,
     condition = engine_condition
   )

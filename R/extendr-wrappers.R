@@ -20,6 +20,10 @@ engine_estimate <- function(calls, host) .Call(wrap__engine_estimate, calls, hos
 
 engine_test_terms <- function(calls, host) .Call(wrap__engine_test_terms, calls, host)
 
+engine_chunk <- function(calls, host) .Call(wrap__engine_chunk, calls, host)
+
+engine_triangles <- function(stacks, host) .Call(wrap__engine_triangles, stacks, host)
+
 engine_forest <- function(forest, trial, host) .Call(wrap__engine_forest, forest, trial, host)
 
 engine_measure <- function(observed, predicted, weights, names, threshold) .Call(wrap__engine_measure, observed, predicted, weights, names, threshold)

@@ -2,6 +2,9 @@
 
 # The folds that the argument `arg` of a `frame` asks for: their number, or an id for each row.
 plan_folds <- function(frame, input, arg = "folds") {
+  if (is_summarised(input$spec)) {
+    return(summary_folds(frame, input$spec))
+  }
   folds <- frame[[arg]]
   if (is.numeric(folds) && length(folds) == 1) {
     draw_folds(frame, arg, input$design)

@@ -88,18 +88,6 @@ linear_source <- function(object, data) {
   )
 }
 
-check_raw_variables <- function(spec) {
-  if (length(spec$frozen) > 0) {
-    fail(
-      "stale_data",
-      c(
-        "This needs the raw variables of {quoted(names(spec$frozen))}, which are not available.",
-        i = "Start again from a formula that names the columns of a data frame."
-      )
-    )
-  }
-}
-
 # The source's response. `columns` must be in its data too.
 source_response <- function(source, columns = NULL) {
   if (is.null(source$data)) {
@@ -153,7 +141,11 @@ permute_model <- function(object, source, predict_with, times) {
   } else {
     intersect(free_variables(as.call(c(quote(list), source$predictors))), names(data))
   }
-  if (is_selection(object) && !inherits(object, "vs_penalized")) {
+  if (
+    is_selection(object) &&
+      !inherits(object, "vs_penalized") &&
+      !is_summarised(details(object)$spec)
+  ) {
     object <- vs_model(object)
   }
   predict_rows <- function(data) {

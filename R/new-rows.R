@@ -1,6 +1,7 @@
 # The values that a linear fit needs of the rows that it is to predict.
 
 training_rows <- function(fit) {
+  check_rows(fit$spec)
   list(
     columns = lapply(fit$design$columns, take_rows, fit$spec$rows),
     offset = fit$design$offset,
@@ -70,7 +71,7 @@ check_same_type <- function(old, new, name, arg) {
     )
   }
   if (!identical(kind(old), kind(new))) {
-    fail("data", "{quoted(name)} has another type in {.arg {arg}} than in the model's data.")
+    fail("data", "{quoted(name)} has another type in {.arg {arg}} than in the earlier data.")
   }
 }
 

@@ -44,7 +44,7 @@ resample_spec <- function(spec, places) {
   spec$weights <- take_rows(spec$weights, rows)
   spec$count <- length(rows)
   spec$na_action <- "na.fail"
-  spec[c("rows", "row_names", "incomplete", "omitted", "removed")] <- NULL
+  spec[c("rows", "row_names", "incomplete", "culprits", "omitted", "removed")] <- NULL
   # Complete contrasts do not change a fit, and theirs would not suit a sample that lacks a level.
   is_complete <- function(coding) is.matrix(coding$contrasts) && diff(dim(coding$contrasts)) == -1
   spec$codings <- spec$codings[!vapply(spec$codings, is_complete, NA)]

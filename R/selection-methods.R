@@ -53,6 +53,7 @@ vs_model <- function(x, ...) {
   check_selection(x)
   picked <- pick_model(x, ...)
   spec <- picked_spec(x, picked)
+  check_rows(spec, "vs_model()")
   if (is.null(picked$rank)) {
     # Some stages fit no such model, but the refit needs a rank and deviance to be checked against.
     assessed <- assess_model(prepare(spec, as_given = TRUE)$design)
@@ -70,12 +71,19 @@ vs_model <- function(x, ...) {
 formula.vs_selection <- function(x, ...) {
   terms <- vs_terms(x, ...)
   spec <- stage_spec(x, terms)
-  model_formula(spec, terms, spec_environment(spec))
+  # A summary's few sample rows must not pass for its data.
+  model_formula(spec, terms, spec_environment(spec, if (!is_summarised(spec)) spec$data))
 }
 
 #' @rdname vs_terms
 #' @export
-coef.vs_selection <- function(object, ...) coef(vs_model(object, ...))
+coef.vs_selection <- function(object, ...) {
+  if (is_summarised(details(object)$spec)) {
+    coef.vs_compressed(object, ...)
+  } else {
+    coef(vs_model(object, ...))
+  }
+}
 
 #' @rdname vs_terms
 #' @export
@@ -84,6 +92,9 @@ nobs.vs_selection <- function(object, ...) row_count(details(object)$spec)
 #' @rdname vs_terms
 #' @export
 predict.vs_selection <- function(object, newdata = NULL, ...) {
+  if (is_summarised(details(object)$spec)) {
+    return(predict.vs_compressed(object, newdata, ...))
+  }
   arguments <- list(...)
   picks <- rlang::names2(arguments) %in% c("n_terms", "criterion")
   fit <- do.call(vs_model, c(list(object), arguments[picks]))
@@ -114,7 +125,11 @@ predict.vs_selection <- function(object, newdata = NULL, ...) {
 #' @rdname vs_terms
 #' @export
 summary.vs_selection <- function(object, ...) {
-  summary <- summary(vs_model(object, ...))
+  summary <- if (is_summarised(details(object)$spec)) {
+    summarise_fit(linear_fit.vs_selection(object, ...))
+  } else {
+    summary(vs_model(object, ...))
+  }
   class(summary) <- c("vs_summary", class(summary))
   summary
 }
@@ -131,9 +146,10 @@ print.vs_summary <- function(x, ...) {
 tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
   check_flag(conf.int)
   check_number(conf.level, min = 0, max = 1)
-  fit <- vs_model(x, ...)
-  table <- coef(summary(fit))
-  names <- names(coef(fit)) %||% character()
+  fit <- if (!is_summarised(details(x)$spec)) vs_model(x, ...)
+  summary <- if (is.null(fit)) summary(x, ...) else summary(fit)
+  table <- coef(summary)
+  names <- names(summary$aliased) %||% character()
   column <- function(j) unname(table[match(names, rownames(table)), j])
   tidied <- new_table(list(
     term = names,
@@ -143,7 +159,11 @@ tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
     p.value = column(4)
   ))
   if (conf.int) {
-    limits <- matrix(suppressMessages(stats::confint(fit, level = conf.level)), ncol = 2)
+    limits <- if (is.null(fit)) {
+      column(1) + outer(column(2), stats::qt((1 + c(-1, 1) * conf.level) / 2, summary$df[[2]]))
+    } else {
+      matrix(suppressMessages(stats::confint(fit, level = conf.level)), ncol = 2)
+    }
     tidied[c("conf.low", "conf.high")] <- list(limits[, 1], limits[, 2])
   }
   tidied

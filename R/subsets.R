@@ -115,7 +115,9 @@ vs_subsets <- function(
     bic = other("bic"),
     cp = other("cp"),
     press = if (
-      is_linear && (criterion$name == "PRESS" || nbest == Inf && is.null(arguments$validation))
+      is_linear &&
+        !is_summarised(input$spec) &&
+        (criterion$name == "PRESS" || nbest == Inf && is.null(arguments$validation))
     ) {
       ranking$press
     },
@@ -165,6 +167,8 @@ vs_best <- function(
   input <- subsets_input(environment())
   if (missing(criterion) && !is.null(input$design$glm)) {
     criteria <- criteria[1:2]
+  } else if (missing(criterion) && is_summarised(input$spec)) {
+    criteria <- criteria[1:3]
   }
   criteria <- lapply(criteria, function(own) {
     replace(own, "sigma2", list(if (uses_scale(own$name, input$design)) sigma2))

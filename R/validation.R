@@ -11,6 +11,7 @@ plan_validation <- function(frame, criteria, input) {
     }
     return(NULL)
   }
+  check_rows(input$spec, "A criterion of accuracy")
   check_number(frame$threshold, min = 0, max = 1, arg = "threshold")
 
   if (any(names %in% score_names) && !is_binomial(input$design)) {

@@ -40,7 +40,7 @@ run_tasks <- function(tasks, work, shared, collect, title, sizes = rep(1, length
       quote(run(work, task, shared, settings)),
       substitute = FALSE,
       globals = globals,
-      packages = shared$packages,
+
       seed = NULL
     )
     while (length(running) > 0 && future::resolved(running[[1]])) {

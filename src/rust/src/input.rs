@@ -1,9 +1,10 @@
 //! Reads the designs that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
 
-use extendr_api::prelude::{List, Robj};
+use extendr_api::prelude::{List, Rinternals, Robj};
 use extendr_api::AsTypedSlice;
 use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
-use varselr_core::job::{Data, GlmData};
+use varselr_core::job::{Data, GlmData, Stored};
+use varselr_core::linalg::MatRef;
 use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
 use varselr_core::{Monitor, Result};
 
@@ -40,6 +41,7 @@ pub struct Input<'a> {
     tolerance: f64,
     full_likelihood: bool,
     glm: Option<GlmData<'a>>,
+    stored: Option<Stored<'a>>,
 }
 
 impl Input<'_> {
@@ -80,6 +82,7 @@ impl Input<'_> {
             tolerance: design.number("tol"),
             full_likelihood: design.flag("full_likelihood"),
             glm: design.has("glm").then(|| glm(&design.fields("glm"))),
+            stored: design.has("stored").then(|| stored(&design.fields("stored"))),
         }
     }
 
@@ -100,7 +103,11 @@ impl Input<'_> {
         )?;
         job(&Data {
             layout,
-            rows: self.rows.clone(),
+            rows: self
+                .stored
+                .as_ref()
+                .map_or_else(|| self.rows.clone(), |stored| Rows::All(stored.rows)),
+            stored: self.stored.as_ref(),
             response,
             weights,
             offset,
@@ -108,6 +115,27 @@ impl Input<'_> {
             full_likelihood,
             glm,
         })
+    }
+}
+
+pub fn matrix<'a>(value: Robj) -> MatRef<'a, f64> {
+    let values: &[f64] = if value.nrows() == 0 {
+        &[]
+    } else {
+        value.as_typed_slice().expect("a matrix holds doubles")
+    };
+    MatRef::from_column_major_slice(values, value.nrows(), value.ncols())
+}
+
+fn stored<'a>(fields: &Fields) -> Stored<'a> {
+    let widths = fields.integers("widths").iter().map(|&width| width as usize);
+    Stored {
+        whole: matrix(fields.get("whole")),
+        folds: fields.list("folds").values().map(matrix).collect(),
+        shifts: fields.reals("shifts"),
+        terms: fields.indices("firsts").into_iter().zip(widths).collect(),
+        rows: fields.count("rows"),
+        log_weights: fields.number("log_weights"),
     }
 }
 

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use varselr_core::design::Summary;
 use varselr_core::job::{self, Data};
 use varselr_core::linalg::parallel::grain;
+use varselr_core::linalg::triangle;
 use varselr_core::search::subsets::Goal;
 use varselr_core::Monitor;
 
@@ -166,6 +167,33 @@ fn engine_test_terms(calls: List, host: List) -> Robj {
 }
 
 #[extendr]
+fn engine_chunk(calls: List, host: List) -> Robj {
+    let read = |request: Fields| {
+        let split = job::Split {
+            count: request.count("count"),
+            ids: request.get("ids").as_integer_slice(),
+            seed: request.count("seed") as u64,
+        };
+        move |data: &Data, monitor: &Monitor| job::compress_chunk(data, &split, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::chunk(result))
+}
+
+// For each list of matrices, the triangular factor of all their rows.
+#[extendr]
+fn engine_triangles(stacks: List, host: List) -> Robj {
+    gate(|| {
+        let read = |stack: Robj| -> Vec<_> {
+            stack.as_list().expect("a stack is a list").values().map(input::matrix).collect()
+        };
+        let stacks: Vec<_> = stacks.values().map(read).collect();
+        let triangles: Vec<_> = Host::new(host)
+            .run(|_| Ok(stacks.par_iter().map(|parts| triangle(parts)).collect()))?;
+        Ok(List::from_values(triangles.iter().map(output::matrix)))
+    })
+}
+
+#[extendr]
 fn engine_forest(forest: List, trial: List, host: List) -> Robj {
     gate(|| {
         let (forest, trial) = (request::forest(&forest.into()), request::trial(&trial.into()));
@@ -205,7 +233,9 @@ extendr_module! {
     fn engine_condition;
     fn engine_estimate;
     fn engine_test_terms;
-    fn engine_forest;
+    fn engine_chunk;
+fn engine_triangles;
+fn engine_forest;
     fn engine_measure;
 fn engine_cores;
 }

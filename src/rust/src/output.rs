@@ -10,8 +10,8 @@ use varselr_core::criterion::Criterion;
 use varselr_core::design::{Coding, Summary};
 use varselr_core::importance::Importance;
 use varselr_core::job::{
-    Assessment, Conditioning, Estimates, Inflations, PathResult, PenalizedPath, Ranking, Subsets,
-    TermTests,
+    Assessment, Chunk, Conditioning, Estimates, Inflations, PathResult, PenalizedPath, Ranking,
+    Subsets, TermTests,
 };
 use varselr_core::linalg::Mat;
 use varselr_core::model::Health;
@@ -43,7 +43,7 @@ fn logicals<T>(items: &[T], value: impl Fn(&T) -> bool) -> Logicals {
     out
 }
 
-fn matrix(values: &Mat<f64>) -> Robj {
+pub fn matrix(values: &Mat<f64>) -> Robj {
     RMatrix::new_matrix(values.nrows(), values.ncols(), |i, j| values[(i, j)]).into()
 }
 
@@ -259,5 +259,12 @@ pub fn importance(result: &Importance) -> List {
         importance = doubles(&result.terms, |term| term.0),
         se = doubles(&result.terms, |term| term.1),
         predictions = doubles(&result.predictions, |&value| value)
+    )
+}
+
+pub fn chunk(chunk: &Chunk) -> List {
+    list!(
+        folds = List::from_values(chunk.folds.iter().map(matrix)),
+        shifts = doubles(&chunk.shifts, |&shift| shift)
     )
 }

@@ -30,8 +30,11 @@ impl Scaling {
         let mean = if summary.sum.is_finite() { summary.sum / count as f64 } else { summary.min };
         let shift = if centre { mean.max(summary.min).min(summary.max) } else { 0.0 };
         let spread = (summary.max - shift).max(shift - summary.min);
-        let size = if spread > 0.0 { spread } else { shift.abs() };
-        spread.is_finite().then(|| Self { shift, scale: inverse_power_of_two(size) })
+        spread.is_finite().then(|| Self::around(shift, spread))
+    }
+
+    pub fn around(shift: f64, spread: f64) -> Self {
+        Self { shift, scale: inverse_power_of_two(if spread > 0.0 { spread } else { shift.abs() }) }
     }
 
     /// What the shift took out of the scaled column, as a multiple of the constant.
@@ -86,6 +89,17 @@ impl<'a> Design<'a> {
             })
             .collect::<Result<_>>()?;
         Ok(Self { layout, rows, scaling, dense_cache: Vec::new(), cell_cache: Vec::new() })
+    }
+
+    /// For a problem that is already compressed. Nothing may read its rows.
+    pub fn without_rows(layout: &'a Layout<'a>, count: usize, scaling: Vec<Scaling>) -> Self {
+        Self {
+            layout,
+            rows: Rows::All(count),
+            scaling,
+            dense_cache: Vec::new(),
+            cell_cache: Vec::new(),
+        }
     }
 
     /// The same columns, scaled in the same way, on other rows.

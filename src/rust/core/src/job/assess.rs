@@ -27,7 +27,9 @@ pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<As
         Ok(Assessment {
             fit,
             full_misfit: match &fitted {
-                Fitted::Linear(model) => model.clone().with_full_likelihood().fit().misfit,
+                Fitted::Linear(model) => {
+                    model.clone().with_full_likelihood(data.log_weights()).fit().misfit
+                }
                 Fitted::General(model) => model.misfit_as_glm()?,
                 Fitted::Validated(model) => model.fit().misfit,
             },

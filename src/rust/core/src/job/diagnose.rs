@@ -14,7 +14,7 @@ fn on_columns<T>(
     monitor: &Monitor,
     job: impl FnOnce(Workspace) -> Result<T>,
 ) -> Result<T> {
-    let filler = Regression::filler(data.rows.count());
+    let filler = Regression::filler(if data.stored.is_some() { 0 } else { data.rows.count() });
     Data { rows: data.rows.clone(), response: &filler, offset: None, glm: None, ..*data }
         .prepare(false, monitor, job)
 }

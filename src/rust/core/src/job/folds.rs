@@ -105,6 +105,18 @@ pub fn with_parts<T>(
     monitor: &Monitor,
     job: impl FnOnce(&Design, &[HeldOut]) -> Result<T>,
 ) -> Result<T> {
+    if let Some(stored) = pool.stored {
+        return stored.with_problem(pool.layout, |problem| {
+            let bases = if ids.len() > 1 { &stored.folds[..] } else { &[stored.whole] };
+            let factors: Vec<Factor> = bases
+                .par_iter()
+                .map(|&base| stored.factor(problem, base))
+                .collect::<Result<_>>()?;
+            let held_out =
+                factors.iter().map(|factor| HeldOut { problem, factor, glm: None, monitor });
+            job(problem.design, &held_out.collect::<Vec<_>>())
+        });
+    }
     let (whole, working) = (Design::new(pool.layout, pool.rows.clone())?, pool.working_response());
     let scaling = Regression::new(&whole, &working, pool.weights)?.scaling;
     let parts: Vec<Part> =
@@ -160,7 +172,8 @@ pub fn with_folds<T>(
             monitor.check()?;
             let (problem, data) = &problems[place];
             let others = (0..ids.len()).filter(|&j| trains_on(i, j));
-            let factor = problem.merge(others.map(|j| held_out[j].factor).collect())?;
+            let factor =
+                problem.merge(&Vec::from_iter(others.map(|j| held_out[j].factor.view())))?;
             let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
             Ok((Workspace { data, compressed }, &held_out[i]))
         };

@@ -79,7 +79,7 @@ pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<
     };
     let count = request.folds.iter().max().map_or(1, |&last| last as usize);
 
-    if rows > width * if data.glm.is_some() { 3 } else { 1 } {
+    if data.stored.is_some() || rows > width * if data.glm.is_some() { 3 } else { 1 } {
         let ids: Vec<usize> = (1..=count).collect();
         return with_parts(
             data,

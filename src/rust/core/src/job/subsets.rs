@@ -146,7 +146,7 @@ impl<'s> Search<'s> {
         let keeps_all = goal.nbest == usize::MAX;
         let mut unconverged = None;
         if keeps_all || self.folds.is_some() || self.prefers_listing(by_press)? {
-            self.list(&smallest, &board, by_press || keeps_all)?;
+            self.list(&smallest, &board, by_press || (keeps_all && data.stored.is_none()))?;
         } else {
             unconverged = self.branch(&smallest, &board, by_press)?;
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Stored;
 use crate::criterion::{Criterion, Kind};
 use crate::design::{Design, Layout, Rows};
 use crate::linalg::Regression;
@@ -20,6 +21,8 @@ pub struct Data<'a> {
     /// Report least squares on the scale of a Gaussian GLM's AIC.
     pub full_likelihood: bool,
     pub glm: Option<GlmData<'a>>,
+    /// If this is there, the vectors and variables above have only a few sample rows.
+    pub stored: Option<&'a Stored<'a>>,
 }
 
 /// What a GLM needs beyond [`Data`], whose weights it requires.
@@ -75,6 +78,15 @@ impl Data<'_> {
         monitor: &Monitor,
         job: impl FnOnce(Workspace) -> Result<T>,
     ) -> Result<T> {
+        if let Some(stored) = self.stored {
+            return stored.with_problem(self.layout, |problem| {
+                let (factor, tolerance) = (stored.factor(problem, stored.whole)?, self.tolerance);
+                job(Workspace {
+                    data: self,
+                    compressed: Compressed { problem, factor, tolerance, monitor },
+                })
+            });
+        }
         let mut design = Design::new(self.layout, self.rows.clone())?;
         let response = self.working_response();
         if self.glm.is_some() {
@@ -85,6 +97,11 @@ impl Data<'_> {
             data: self,
             compressed: Compressed::new(&regression, self.tolerance, stays_small, monitor)?,
         })
+    }
+
+    pub fn log_weights(&self) -> f64 {
+        let of_rows = || self.weights.iter().copied().flatten().map(|weight| weight.ln()).sum();
+        self.stored.map_or_else(of_rows, |stored| stored.log_weights)
     }
 
     /// The response to compress. A GLM needs only the columns compressed.
@@ -149,7 +166,9 @@ impl<'a> Workspace<'a> {
                 let terms = linear.terms().to_vec();
                 Fitted::General(Box::new(Glm::new(problem, linear.basis, &terms, glm.options)?))
             }
-            None if data.full_likelihood => Fitted::Linear(Box::new(linear.with_full_likelihood())),
+            None if data.full_likelihood => {
+                Fitted::Linear(Box::new(linear.with_full_likelihood(data.log_weights())))
+            }
             None => Fitted::Linear(Box::new(linear)),
         })
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::cholesky::{duals, Cholesky};
 use super::gram::gram;
 use super::parallel::{grain, Strips};
-use super::qr::{absorb, triangular_factor};
+use super::qr::{triangle, triangular_factor};
 use super::vector::{axpy, dot, extremes, norm_squared, standardise};
 use crate::design::{ColumnSet, Design, Predictor, Scaling};
 use crate::{Error, Monitor, Result};
@@ -104,17 +104,8 @@ impl<'a> Regression<'a> {
     }
 
     /// The factor of all the columns, from those of parts of the rows.
-    pub fn merge(&self, parts: Vec<&Factor>) -> Result<Factor> {
-        let width = self.design.layout.width();
-        let mut upper = Mat::zeros(0, width + 1);
-        absorb(&mut upper, parts.iter().map(|part| part.height).sum(), |mut rows| {
-            for part in &parts {
-                let (mut own, rest) = rows.split_at_row_mut(part.height);
-                own.copy_from(part.view());
-                rows = rest;
-            }
-        });
-        self.finish_triangle(&(0..width).collect::<Vec<_>>(), &upper)
+    pub fn merge(&self, parts: &[MatRef<f64>]) -> Result<Factor> {
+        self.finish_triangle(&Vec::from_iter(0..self.design.layout.width()), &triangle(parts))
     }
 
     fn finish_triangle(&self, columns: &[usize], upper: &Mat<f64>) -> Result<Factor> {

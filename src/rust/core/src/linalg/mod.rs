@@ -14,6 +14,7 @@ pub mod vector;
 pub use basis::Basis;
 pub use compress::{Accuracy, Factor, Regression};
 pub use effect::{Direction, Effect};
-pub use faer::Mat;
+pub use faer::{Mat, MatRef};
+pub use qr::triangle;
 pub use span::Span;
 pub use triangle::Triangle;

@@ -2,7 +2,7 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch};
-use faer::{Mat, MatMut, Par};
+use faer::{Mat, MatMut, MatRef, Par};
 
 use super::parallel::Strips;
 use super::Regression;
@@ -34,8 +34,21 @@ pub fn triangular_factor(
     Ok(upper)
 }
 
+/// The triangular factor of the rows of all these matrices.
+pub fn triangle(parts: &[MatRef<f64>]) -> Mat<f64> {
+    let mut upper = Mat::zeros(0, parts[0].ncols());
+    absorb(&mut upper, parts.iter().map(|part| part.nrows()).sum(), |mut rows| {
+        for part in parts {
+            let (mut own, rest) = rows.split_at_row_mut(part.nrows());
+            own.copy_from(part);
+            rows = rest;
+        }
+    });
+    upper
+}
+
 /// Updates a triangular factor for `count` more rows, which `fill` writes.
-pub fn absorb(upper: &mut Mat<f64>, count: usize, fill: impl FnOnce(MatMut<f64>)) {
+fn absorb(upper: &mut Mat<f64>, count: usize, fill: impl FnOnce(MatMut<f64>)) {
     let (height, width) = (upper.nrows() + count, upper.ncols());
     let mut stack = Mat::zeros(height, width);
     let (mut top, bottom) = stack.as_mut().split_at_row_mut(upper.nrows());

@@ -67,9 +67,9 @@ pub struct LeastSquares<'a> {
 
 impl LeastSquares<'_> {
     /// Reports AIC as `AIC()` does, with the constants that `step()` leaves out.
-    pub fn with_full_likelihood(mut self) -> Self {
+    pub fn with_full_likelihood(mut self, log_weights: f64) -> Self {
         let rows = self.problem.design.count() as f64;
-        let log_weights: f64 = self.problem.weights.iter().copied().flatten().map(|w| w.ln()).sum();
+
         self.misfit_shift = rows * (std::f64::consts::TAU.ln() + 1.0) + 2.0 - log_weights;
         self
     }

@@ -79,7 +79,7 @@ proptest! {
         let null_intercept = valid_eta(family, 0.0);
         let initial = vec![null_intercept; rows];
         let glm = GlmData { family, trials: None, initial: &initial, null_intercept, control: Default::default(), options: Default::default(), has_likelihood: true };
-        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, glm: Some(glm) };
+        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, glm: Some(glm), stored: None };
         let start = if seed % 2 == 0 { layout.terms.all() } else { vec![2] };
         data.prepare(false, &Monitor::default(), |workspace| {
             let mut fitted = workspace.model(&start)?;

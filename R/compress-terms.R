@@ -1,0 +1,77 @@
+# Which expressions give a row the same value in any chunk.
+
+elementwise_functions <- c(
+  c("(", "I", "offset", "+", "-", "*", "/", "^", "%%", "%/%"),
+  c("<", ">", "<=", ">=", "==", "!=", "!", "&", "|", "ifelse", "is.na", "pmin", "pmax", "cbind"),
+  c("abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "signif", "gamma", "lgamma"),
+  c("exp", "expm1", "log", "log10", "log2", "log1p", "plogis", "qlogis", "pnorm", "qnorm"),
+  c("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "atanh"),
+  c("as.numeric", "as.double", "as.integer", "as.character", "as.factor")
+)
+
+# Functions of `x`, each with a test of its other arguments, which must be constants.
+fixed_functions <- list(
+  `%in%` = function(settings) TRUE,
+  factor = function(settings) is.null(settings[["labels"]]) || !is.null(settings[["levels"]]),
+  poly = function(settings) isTRUE(settings[["raw"]]),
+  ns = function(settings) all(c("knots", "Boundary.knots") %in% names(settings)),
+  cut = function(settings) length(settings[["breaks"]] %||% settings[[1]]) > 1,
+  scale = function(settings) length(settings) == 2 && !any(vapply(settings, isTRUE, NA))
+)
+fixed_functions[c("ordered", "bs")] <- fixed_functions[c("factor", "ns")]
+
+check_rowwise <- function(expressions, data, env) {
+  for (expr in expressions) {
+    if (!is_rowwise(expr, data, env)) {
+      fail(
+        "term",
+        c(
+          "{quoted(deparse1(expr))} may depend on other rows than its own, so it cannot be computed
+           chunk by chunk.",
+          i = "Fix its knots, breaks or centre in the formula, or compute it in the source.
+           {.help vs_compress} lists the functions that are allowed."
+        ),
+        term = deparse1(expr)
+      )
+    }
+  }
+}
+
+is_rowwise <- function(expr, data, env) {
+  uses_data <- function(part) any(free_variables(part) %in% names(data))
+  if (!uses_data(expr)) {
+    return(length(evaluate(expr, NULL, env)) == 1)
+  }
+  if (is.name(expr)) {
+    return(TRUE)
+  }
+  name <- sub("^(base|stats|splines)::", "", deparse1(expr[[1]]))
+  fun <- if (is.name(expr[[1]])) {
+    get0(name, env, mode = "function")
+  } else {
+    evaluate(expr[[1]], NULL, env)
+  }
+  is_standard <- is.function(fun) &&
+    environmentName(environment(fun) %||% baseenv()) %in% c("base", "stats", "splines")
+  if (is_standard && name %in% names(fixed_functions)) {
+    arguments <- as.list(match.call(fun, expr))[-1]
+    settings <- arguments[names(arguments) != "x"]
+    return(
+      is_rowwise(arguments[["x"]], data, env) &&
+        !any(vapply(settings, uses_data, NA)) &&
+        fixed_functions[[name]](lapply(settings, evaluate, NULL, env))
+    )
+  }
+  is_standard &&
+    name %in% elementwise_functions &&
+    all(vapply(as.list(expr)[-1], is_rowwise, NA, data, env)) &&
+    !uses_codes(name, as.list(expr)[-1], data, env)
+}
+
+# A factor's codes, and its order, depend on which levels a chunk happens to have.
+uses_codes <- function(name, arguments, data, env) {
+  first <- lapply(data, take_rows, 1)
+  is_factor <- function(part) is.factor(suppressWarnings(evaluate(part, first, env)))
+  !name %in% c("(", "I", "==", "!=", "is.na", "as.character", "as.factor") &&
+    any(vapply(arguments, is_factor, NA))
+}
