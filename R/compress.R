@@ -27,7 +27,8 @@
 #'
 #' @section Size:
 #' For `p` columns, counting every level of a factor, the summary has `(folds + 1) * p^2` numbers.
-#' It also keeps a row of the data for each level, and at least one, to remember their types.
+#' Arrow may read up to 1 GB ahead of a query, a partitioned dataset or a very large file.
+#' The summary also keeps a row of the data for each level, and at least one, to remember their types.
 #'
 #' @section Workers:
 #' With a [future::plan()], each worker reads and compresses its own chunks, and sends back only
@@ -135,8 +136,12 @@ chunk_tasks <- function(source, read) {
 }
 
 read_and_compress <- function(task, recipe) {
+  on.exit(free_chunk())
   in_chunk(task$name, compress_chunk((recipe[["read"]] %||% identity)(task$item), recipe, task))
 }
+
+# R cannot see memory that Arrow or a database holds, so it would let many chunks pile up.
+free_chunk <- function() invisible(gc(full = FALSE))
 
 in_chunk <- function(name, expr) {
   withCallingHandlers(expr, error = function(error) {
@@ -157,42 +162,8 @@ compress_stream <- function(next_chunk, recipe, collect) {
     collect(in_chunk(task$name, compress_chunk(chunk, recipe, task)))
     rows <- rows + nrow(chunk)
     number <- number + 1
+    chunk <- NULL
+    free_chunk()
     cli::cli_progress_update()
   }
-}
-
-is_arrow <- function(source) {
-  inherits(source, c("Dataset", "arrow_dplyr_query", "ArrowTabular", "RecordBatchReader"))
-}
-
-arrow_chunks <- function(source, recipe) {
-  used <- unlist(lapply(recipe[c("formula", "weights", "folds")], all.vars))
-  reader <- if (inherits(source, "Dataset") && !"." %in% used) {
-    arrow::Scanner$create(source, projection = intersect(names(source), used))$ToRecordBatchReader()
-  } else {
-    arrow::as_record_batch_reader(source)
-  }
-  function() {
-    batches <- list()
-    cells <- 0
-    while (cells < chunk_cells && !is.null(batch <- reader$read_next_batch())) {
-      batches <- c(batches, batch)
-      cells <- cells + as.double(batch$num_rows) * batch$num_columns
-    }
-    if (length(batches) > 0) as.data.frame(do.call(arrow::Table$create, batches))
-  }
-}
-
-# Enough values that the fixed cost of a chunk is small beside reading them.
-chunk_cells <- 4e6
-
-dbi_chunks <- function(result) {
-  if (!DBI::dbIsValid(result) || DBI::dbGetRowCount(result) > 0) {
-    fail(
-      "argument",
-      "{.arg source} is closed, or some of its rows have been fetched. Send the query again."
-    )
-  }
-  size <- ceiling(chunk_cells / nrow(DBI::dbColumnInfo(result)))
-  function() if (!DBI::dbHasCompleted(result)) DBI::dbFetch(result, n = size)
 }

@@ -46,7 +46,10 @@ model_source <- function(object, data, response, env) {
   attempt <- function(expr) tryCatch(expr, error = function(error) NULL)
   call <- attempt(stats::getCall(object))
   if (inherits(object, "ranger")) {
-    call <- attempt(match.call(ranger::ranger, call))
+    call <- attempt(match.call(
+      function(formula, data, ...) NULL,
+      call[as.character(call) != "..."]
+    ))
   }
   formula <- attempt(stats::terms(object)) %||% attempt(stats::as.formula(eval(call$formula, env)))
   formula <- if (inherits(formula, "formula") && length(formula) == 3) formula

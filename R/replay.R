@@ -40,7 +40,7 @@ replay_job <- function(runs, job, ready, finish, ...) {
 # The spec as if the data had only these of the rows used, so every basis is built afresh.
 resample_spec <- function(spec, places) {
   rows <- if (is.null(spec$rows)) places else spec$rows[places]
-  spec$data <- lapply(spec$data, take_rows, rows)
+  spec$data <- lapply(spec$data, function(x) if (is.null(dim(x))) x[rows] else take_rows(x, rows))
   spec$weights <- take_rows(spec$weights, rows)
   spec$count <- length(rows)
   spec$na_action <- "na.fail"

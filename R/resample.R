@@ -96,11 +96,12 @@ run_samples <- function(task, info) {
 
 # Half of the rows, with half of each outcome of a binomial response.
 draw_half <- function(seed, info) {
-  shuffled <- with_seed(seed, sample.int(row_count(info$spec)))
+  rows <- row_count(info$spec)
+  drawn <- with_seed(seed, sample.int(rows, if (is.null(info$strata)) rows %/% 2 else rows))
   if (!is.null(info$strata)) {
-    shuffled <- shuffled[order(info$strata[shuffled])]
+    drawn <- drawn[order(info$strata[drawn])][c(FALSE, TRUE)]
   }
-  which(tabulate(shuffled[c(FALSE, TRUE)], length(shuffled)) > 0)
+  which(tabulate(drawn, rows) > 0)
 }
 
 draw_bootstrap <- function(seed, info) {

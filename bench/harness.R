@@ -57,6 +57,7 @@ job <- function(name, setup, seeds = 1, slowest = 0) {
 }
 
 time_seed <- function(case, name) {
+  force(case)
   ours <- timed(case$ours)
   rows <- lapply(case$peers, function(peer) {
     if (!requireNamespace(peer$package, quietly = TRUE)) {

@@ -27,7 +27,10 @@ lasso_job("lasso 2,000 x 1,000", 1, 2000, 1000)
 
 job("importance, conditional 1,000 x 20", function(seed) {
   d <- synthetic(1000, 20, seed, rho = 0.7)
-  forest <- do.call(randomForest::randomForest, list(y ~ ., d, ntree = 200, keep.inbag = TRUE))
+  forest <- do.call(
+    randomForest::randomForest,
+    list(y ~ ., d, ntree = 200, keep.forest = TRUE, keep.inbag = TRUE)
+  )
   theirs <- function() {
     permimp::permimp(forest, conditional = TRUE, progressBar = FALSE, do_check = FALSE)$values
   }

@@ -166,6 +166,11 @@ test_that("Arrow, DuckDB and real workers give the answer of lm()", {
   expect_equal(coef(vs_compress(y ~ a + b * f, dataset)), expected)
   expect_equal(coef(vs_compress(y ~ ., dplyr::filter(dataset, z > 0))), coef(lm(y ~ ., d, z > 0)))
 
+  partitioned <- withr::local_tempdir()
+  arrow::write_dataset(d, partitioned, partitioning = "f", hive_style = FALSE)
+  by_folder <- arrow::open_dataset(partitioned, partitioning = arrow::schema(f = arrow::utf8()))
+  expect_equal(coef(vs_compress(y ~ a + b * f, by_folder)), expected)
+
   connection <- DBI::dbConnect(duckdb::duckdb())
   withr::defer(DBI::dbDisconnect(connection))
   DBI::dbWriteTable(connection, "rows", d)

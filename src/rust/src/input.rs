@@ -1,7 +1,9 @@
 //! Reads the designs that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
 
+use std::ffi::c_void;
+
 use extendr_api::prelude::{List, Rinternals, Robj};
-use extendr_api::AsTypedSlice;
+use extendr_api::{AsTypedSlice, GetSexp, Length};
 use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
 use varselr_core::job::{Data, GlmData, Stored};
 use varselr_core::linalg::MatRef;
@@ -10,9 +12,23 @@ use varselr_core::{Monitor, Result};
 
 use crate::fields::Fields;
 
+/// Reads a vector that another library holds, such as Arrow, without making R copy it.
+fn reals<'a>(value: &Robj) -> Option<&'a [f64]> {
+    extern "C" {
+        fn REAL_OR_NULL(vector: *mut c_void) -> *const f64;
+    }
+    // SAFETY: this is R's thread, and the vector holds doubles and outlives the call.
+    let borrowed = value.is_real().then(|| unsafe {
+        let first = REAL_OR_NULL(value.get().cast());
+        (!first.is_null() && value.len() > 0)
+            .then(|| std::slice::from_raw_parts(first, value.len()))
+    });
+    borrowed.flatten().or_else(|| value.as_typed_slice())
+}
+
 /// The columns of a numeric vector or matrix with `count` rows.
 pub fn numeric<'a>(value: &Robj, count: usize) -> Vec<Values<'a>> {
-    match value.as_typed_slice() {
+    match reals(value) {
         Some(reals) => reals.chunks(count).map(Values::Real).collect(),
         None => value
             .as_integer_slice()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::{Layout, Rows, Summary};
+use super::{Layout, Rows, Summary, Values};
 use crate::linalg::parallel::grain;
 use crate::linalg::vector::standardise;
 use crate::{Error, Result};
@@ -210,6 +210,12 @@ impl<'a> Design<'a> {
         out: &mut [f64],
     ) {
         let block = &self.layout.blocks()[self.layout.locate(column).0];
+        if let (Rows::Indexed(_), [Values::Real(values)], None) =
+            (&self.rows, &block.numeric[..], weights)
+        {
+            let Scaling { shift, scale } = self.scaling[column];
+            return self.rows.gather(values, range, out, |out, x| *out = (x - shift) * scale);
+        }
         let mut buffer = Vec::new();
         let raw = self.rows.product(&block.numeric, range, &mut buffer);
         standardise(raw, self.scaling[column], weights, out);

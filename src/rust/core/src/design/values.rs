@@ -38,6 +38,13 @@ impl Summary {
     }
 }
 
+#[inline(always)]
+fn is_run(indices: &[u32]) -> bool {
+    let [first, .., last] = *indices else { return false };
+    last.wrapping_sub(first) as usize == indices.len() - 1
+        && indices.iter().zip(first..).fold(0, |misses, (index, next)| misses | (index ^ next)) == 0
+}
+
 impl Rows {
     pub fn count(&self) -> usize {
         match self {
@@ -59,7 +66,13 @@ impl Rows {
         match self {
             Self::All(_) => slots.zip(&source[range]).for_each(|(slot, &x)| apply(slot, x)),
             Self::Indexed(indices) => {
-                slots.zip(&indices[range]).for_each(|(slot, &i)| apply(slot, source[i as usize]))
+                let indices = &indices[range];
+                let first = indices.first().map_or(0, |&first| first as usize);
+                if is_run(indices) {
+                    slots.zip(&source[first..]).for_each(|(slot, &x)| apply(slot, x))
+                } else {
+                    slots.zip(indices).for_each(|(slot, &i)| apply(slot, source[i as usize]))
+                }
             }
         }
     }

@@ -53,6 +53,9 @@ struct Scored<'a> {
 /// A row's place among those scored, and the node that it has reached.
 type Visit = (u32, u32);
 
+/// The rows that go down a tree together. A byte can number them.
+const BATCH: usize = 256;
+
 impl Scored<'_> {
     fn values(&self, place: u32) -> &[f64] {
         let width = self.forest.term_of.len();
@@ -82,12 +85,13 @@ impl Scored<'_> {
         let mut meetings: Vec<Vec<Visit>> = vec![Vec::new(); terms];
         let leaf = |place: u32| {
             let (values, mut at) = (self.values(place), 0);
-            while let Some(variable) = self.nodes[at].variable() {
+            while !self.nodes[at].is_leaf() {
+                let variable = self.nodes[at].variable;
                 let own = &mut meetings[self.forest.term_of[variable]];
                 if own.last().is_none_or(|last| last.0 != place) {
                     own.push((place, at as u32));
                 }
-                at = self.nodes[at].child(values[variable]);
+                at = self.nodes[at].child(values[variable]) as usize;
             }
             self.nodes[at]
         };
@@ -96,27 +100,28 @@ impl Scored<'_> {
 
     /// The total error of these rows, when each takes `term` from its donor. All move down one
     /// level at a time, so that the processor can overlap their reads.
-    fn permuted_error(&self, term: usize, mut visits: Vec<Visit>, donors: &[u32]) -> f64 {
-        let (mut total, mut arrived) = (0.0, visits.clone());
-        while !visits.is_empty() {
-            let (mut going, mut done) = (0, 0);
-            for i in 0..visits.len() {
-                let (place, at) = visits[i];
-                let node = &self.nodes[at as usize];
-                let variable = node.variable().unwrap_or(0);
-                let is_permuted = self.forest.term_of[variable] == term;
-                let source = [place, donors[place as usize]][usize::from(is_permuted)];
-                let next = node.child(self.values(source)[variable]);
-                let is_leaf = self.nodes[next].variable().is_none();
-                (visits[going], arrived[done]) = ((place, next as u32), (place, next as u32));
-                going += usize::from(!is_leaf);
-                done += usize::from(is_leaf);
-            }
-            visits.truncate(going);
-            let error = |&(place, at): &Visit| self.error(place as usize, &self.nodes[at as usize]);
-            total += arrived[..done].iter().map(error).sum::<f64>();
+    fn permuted_error(&self, term: usize, visits: &[Visit], donors: &[u32]) -> f64 {
+        let (nodes, values, term_of) =
+            (&self.nodes[..], self.trial.values, &self.forest.term_of[..]);
+        let start = |place: u32| self.rows[place as usize] * term_of.len();
+        let (mut starts, mut at, mut going) = ([[0; 2]; BATCH], [0; BATCH], [0; BATCH]);
+        for (i, &(place, node)) in visits.iter().enumerate() {
+            (starts[i], at[i], going[i]) =
+                ([place, donors[place as usize]].map(start), node, i as u8);
         }
-        total
+        let mut count = visits.len();
+        while count > 0 {
+            for turn in 0..std::mem::take(&mut count) {
+                let i = usize::from(going[turn]);
+                let node = &nodes[at[i] as usize];
+                let source = starts[i][usize::from(term_of[node.variable] == term)];
+                at[i] = node.child(values[source + node.variable]);
+                going[count] = i as u8;
+                count += usize::from(!nodes[at[i] as usize].is_leaf());
+            }
+        }
+        let error = |(visit, at): (&Visit, u32)| self.error(visit.0 as usize, &nodes[at as usize]);
+        visits.iter().zip(at).map(error).sum()
     }
 
     /// The cells that the tree's splits make of each term that it uses.
@@ -124,7 +129,8 @@ impl Scored<'_> {
         let mut splits = vec![Vec::new(); self.forest.term_of.len()];
         self.nodes
             .iter()
-            .for_each(|node| node.variable().into_iter().for_each(|v| splits[v].push(node)));
+            .filter(|node| !node.is_leaf())
+            .for_each(|node| splits[node.variable].push(node));
         let mut partitions: Vec<Option<Partition>> = vec![None; terms];
         for (variable, splits) in splits.iter().enumerate().filter(|own| !own.1.is_empty()) {
             let values: Vec<f64> =
@@ -172,7 +178,10 @@ impl Scored<'_> {
             for _ in 0..self.trial.times {
                 monitor.check()?;
                 let donors = cells[term].as_ref().unwrap_or(&whole).permutation(&mut rng);
-                let after = self.permuted_error(term, visits.clone(), &donors);
+                let after: f64 = visits
+                    .chunks(BATCH)
+                    .map(|batch| self.permuted_error(term, batch, &donors))
+                    .sum();
                 // The two sums add the same errors in another order, if no row changed its leaf.
                 let rise =
                     if (after - before).abs() > 1e-12 * before { after - before } else { 0.0 };

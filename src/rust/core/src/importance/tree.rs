@@ -18,7 +18,6 @@ pub struct TreeTable<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    Leaf,
     Threshold,
     ThresholdMissingRight,
     Categories,
@@ -27,17 +26,16 @@ enum Kind {
 #[derive(Clone, Copy)]
 pub struct Node {
     pub value: f64,
-    /// In a leaf, the first is its place among the leaves.
+    /// In a leaf, its place among the leaves, and 0.
     children: [u32; 2],
-    variable: u32,
+    pub variable: usize,
     kind: Kind,
 }
 
 impl Node {
-    /// The variable that the node splits on, unless it is a leaf.
     #[inline]
-    pub fn variable(&self) -> Option<usize> {
-        (self.kind != Kind::Leaf).then_some(self.variable as usize)
+    pub fn is_leaf(&self) -> bool {
+        self.children[1] == 0
     }
 
     pub fn is_categorical(&self) -> bool {
@@ -53,13 +51,14 @@ impl Node {
     pub fn goes_right(&self, x: f64) -> bool {
         match self.kind {
             Kind::Categories => (self.value as u64).checked_shr(x as u32 - 1).unwrap_or(0) & 1 == 1,
-            _ => (x > self.value) | (x.is_nan() & (self.kind == Kind::ThresholdMissingRight)),
+            Kind::Threshold => x > self.value,
+            Kind::ThresholdMissingRight => (x > self.value) | x.is_nan(),
         }
     }
 
     #[inline]
-    pub fn child(&self, x: f64) -> usize {
-        self.children[usize::from(self.goes_right(x))] as usize
+    pub fn child(&self, x: f64) -> u32 {
+        self.children[usize::from(self.goes_right(x))]
     }
 }
 
@@ -69,7 +68,7 @@ pub fn read_nodes(table: &TreeTable, is_categorical: &[bool]) -> Vec<Node> {
         let (children, value) = ([table.left[i] as u32, table.right[i] as u32], table.value[i]);
         if children == [0, 0] {
             leaves += 1;
-            return Node { value, children: [leaves - 1, 0], variable: 0, kind: Kind::Leaf };
+            return Node { value, children: [leaves - 1, 0], variable: 0, kind: Kind::Threshold };
         }
         // This also rules out loops.
         assert!(children.iter().all(|&child| child as usize > i), "children follow their parent");
@@ -80,7 +79,7 @@ pub fn read_nodes(table: &TreeTable, is_categorical: &[bool]) -> Vec<Node> {
         } else {
             Kind::Threshold
         };
-        Node { value, children, variable: table.variable[i] as u32, kind }
+        Node { value, children, variable: table.variable[i] as usize, kind }
     };
     (0..table.left.len()).map(node).collect()
 }

@@ -27,14 +27,16 @@ pub struct Chunk {
 }
 
 impl Split<'_> {
-    /// Each run of `count` rows has one row of each fold.
+    /// Deals rows to each fold in turn. A large chunk goes in runs, at least 25 to a fold, as
+    /// neighbours are read far faster together.
     fn deal(&self, rows: usize) -> Vec<i32> {
+        let run = if rows < 10_000 { 1 } else { (rows / (25 * self.count)).min(1024) };
         let (mut rng, mut hand) =
             (Rng::with_seed(self.seed), Vec::from_iter(1..=self.count as i32));
-        let mut ids = Vec::with_capacity(rows + self.count);
+        let mut ids = Vec::with_capacity(rows + run * self.count);
         while ids.len() < rows {
             rng.shuffle(&mut hand);
-            ids.extend(&hand);
+            hand.iter().for_each(|&id| ids.resize(ids.len() + run, id));
         }
         ids
     }

@@ -1,0 +1,73 @@
+# Streams of chunks. Each is a function that returns the next data frame, or `NULL` at the end.
+
+# Enough values that the fixed cost of a chunk is small beside reading them.
+chunk_cells <- 3e6
+
+is_arrow <- function(source) {
+  inherits(source, c("Dataset", "arrow_dplyr_query", "ArrowTabular", "RecordBatchReader"))
+}
+
+arrow_chunks <- function(source, recipe) {
+  used <- unlist(lapply(recipe[c("formula", "weights", "folds")], all.vars))
+  columns <- if ("." %in% used) names(source) else intersect(names(source), used)
+  parts <- dataset_parts(source, columns)
+  reader <- NULL
+  next_batch <- function() {
+    while (is.null(batch <- if (!is.null(reader)) reader$read_next_batch()) && length(parts) > 0) {
+      reader <<- open_reader(parts[[1]], columns)
+      parts <<- parts[-1]
+    }
+    batch
+  }
+  function() {
+    batches <- list()
+    cells <- 0
+    while (cells < chunk_cells && !is.null(batch <- next_batch())) {
+      batches <- c(batches, batch)
+      cells <- cells + as.double(batch$num_rows) * batch$num_columns
+    }
+    if (length(batches) > 0) {
+      as.data.frame(
+        if (length(batches) == 1) batches[[1]] else do.call(arrow::Table$create, batches)
+      )
+    }
+  }
+}
+
+# Arrow reads up to a gigabyte ahead, so a dataset goes a file at a time, unless it needs columns
+# that only its folders' names hold.
+dataset_parts <- function(source, columns) {
+  if (!inherits(source, "FileSystemDataset") || length(source$files) < 2) {
+    return(list(source))
+  }
+  open <- function(file, ...) {
+    factory <- arrow::FileSystemDatasetFactory$create(
+      source$filesystem,
+      paths = file,
+      format = source$format
+    )
+    factory$Finish(...)
+  }
+  is_whole <- !any(grepl("=", dirname(source$files), fixed = TRUE)) &&
+    all(columns %in% names(open(source$files[[1]])))
+  if (is_whole) lapply(source$files, open, source$schema) else list(source)
+}
+
+open_reader <- function(source, columns) {
+  if (inherits(source, "Dataset")) {
+    arrow::Scanner$create(source, projection = columns, batch_size = 2^18)$ToRecordBatchReader()
+  } else {
+    arrow::as_record_batch_reader(source)
+  }
+}
+
+dbi_chunks <- function(result) {
+  if (!DBI::dbIsValid(result) || DBI::dbGetRowCount(result) > 0) {
+    fail(
+      "argument",
+      "{.arg source} is closed, or some of its rows have been fetched. Send the query again."
+    )
+  }
+  size <- ceiling(chunk_cells / nrow(DBI::dbColumnInfo(result)))
+  function() if (!DBI::dbHasCompleted(result)) DBI::dbFetch(result, n = size)
+}

@@ -1,0 +1,61 @@
+# Each run is a fresh process, whose peak memory is read from Linux's /proc.
+in_process <- function(run, folder) {
+  timed_run <- function(run, folder) {
+    loadNamespace("arrow")
+    seconds <- system.time(value <- run(folder))[["elapsed"]]
+    peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
+    list(
+      value = value,
+      seconds = seconds,
+      gigabytes = as.numeric(gsub("\\D", "", peak)) * 1024 / 1e9
+    )
+  }
+  callr::r(timed_run, list(run, folder))
+}
+
+compress_job <- function(name, folder, compress, read) {
+  ours <- in_process(compress, folder)
+  theirs <- in_process(read, folder)
+  stopifnot(nobs(ours$value) == theirs$value)
+  cat(sprintf(
+    "%-42s %.1f s, %.2f GB | reading %.1f s, %.2f GB | %.2f times as long\n",
+    name,
+    ours$seconds,
+    ours$gigabytes,
+    theirs$seconds,
+    theirs$gigabytes,
+    ours$seconds / theirs$seconds
+  ))
+}
+
+if (grepl(pattern, "compress 20 million x 30")) {
+  folder <- Sys.getenv("BENCH_PARQUET", tempfile())
+  if (dir.create(folder, showWarnings = FALSE)) {
+    for (i in 1:80) {
+      arrow::write_parquet(synthetic(2.5e5, 30, i), file.path(folder, paste0(i, ".parquet")))
+    }
+  }
+  compress_job(
+    "compress 20 million x 30, files",
+    folder,
+    function(folder) {
+      varselr::vs_compress(y ~ ., dir(folder, full.names = TRUE), arrow::read_parquet)
+    },
+    function(folder) {
+      sum(vapply(dir(folder, full.names = TRUE), function(file) nrow(arrow::read_parquet(file)), 1))
+    }
+  )
+  compress_job(
+    "compress 20 million x 30, dataset",
+    folder,
+    function(folder) varselr::vs_compress(y ~ ., arrow::open_dataset(folder)),
+    function(folder) {
+      reader <- arrow::as_record_batch_reader(arrow::open_dataset(folder))
+      rows <- 0
+      while (!is.null(batch <- reader$read_next_batch())) {
+        rows <- rows + nrow(as.data.frame(batch))
+      }
+      rows
+    }
+  )
+}
