@@ -1,15 +1,18 @@
 # Needs micromamba and Rust. Everything that it installs or builds goes under .build.
 BUILD := $(CURDIR)/.build
 ENV := $(BUILD)/env
+DIST := $(BUILD)/dist
 RUN := micromamba run -p "$(ENV)"
 CARGO := $(RUN) cargo
 MANIFEST := --manifest-path src/rust/Cargo.toml
+TARBALL := varselr_$(shell sed -n 's/^Version: //p' DESCRIPTION).tar
+VENDOR := varselr/src/rust/vendor.tar.xz
 
 export CARGO_TARGET_DIR ?= $(BUILD)/target
 export R_LIBS := $(BUILD)/library$(if $(R_LIBS),:$(R_LIBS))
 export LANG := C.UTF-8
 
-.PHONY: install demo test bench document format lint drift check
+.PHONY: install demo test bench document format lint drift dist check site
 
 $(ENV)/.ready: environment.yml
 	micromamba create --yes --quiet --prefix "$(ENV)" --file environment.yml
@@ -30,10 +33,11 @@ test: install
 bench: install
 	$(RUN) Rscript bench/run.R "$(JOBS)"
 
-# Rewrites R/extendr-wrappers.R, NAMESPACE and man.
+# Rewrites R/extendr-wrappers.R, NAMESPACE, man and inst/AUTHORS.
 document: $(ENV)/.ready
 	DEBUG=true $(MAKE) install
 	$(RUN) Rscript -e 'roxygen2::roxygenise(load_code = "installed")'
+	$(RUN) Rscript tools/credits.R
 
 format: $(ENV)/.ready
 	cargo fmt $(MANIFEST) --all
@@ -47,9 +51,22 @@ lint: install
 
 drift: document
 	git add --intent-to-add man
-	git diff --exit-code -- R/extendr-wrappers.R NAMESPACE DESCRIPTION man
+	git diff --exit-code -- R/extendr-wrappers.R NAMESPACE DESCRIPTION man inst/AUTHORS
 
-check: $(ENV)/.ready
-	cd "$(BUILD)" && rm -f varselr_*.tar.gz && $(RUN) R CMD build "$(CURDIR)"
-	cd "$(BUILD)" && $(RUN) R CMD check --no-manual varselr_*.tar.gz
-	! grep -E '^Status:.*(ERROR|WARNING)' "$(BUILD)/varselr.Rcheck/00check.log"
+# The release tarball, which installs with no network. CRAN takes up to 10 MB.
+dist: $(ENV)/.ready
+	rm -rf "$(DIST)" && mkdir -p "$(DIST)/$(dir $(VENDOR))"
+	cargo vendor $(MANIFEST) --locked --quiet "$(DIST)/vendor" > /dev/null
+	cd "$(DIST)" && tar -c --owner=0 --group=0 vendor | $(RUN) xz -9e > $(VENDOR)
+	cd "$(DIST)" && $(RUN) R CMD build --compression=none "$(CURDIR)"
+	cd "$(DIST)" && tar -rf $(TARBALL) --owner=0 --group=0 $(VENDOR) && gzip -9 $(TARBALL)
+	cd "$(DIST)" && rm -rf vendor varselr && test "$$(wc -c < $(TARBALL).gz)" -lt 10000000
+
+# The checks that ask a server are off, so that the result does not depend on the network.
+check: dist
+	cd "$(DIST)" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
+	  $(RUN) env -u CARGO_TARGET_DIR R CMD check --as-cran --no-manual $(TARBALL).gz
+	! grep -E '^Status:.*(ERROR|WARNING)' "$(DIST)/varselr.Rcheck/00check.log"
+
+site: install
+	$(RUN) Rscript -e 'pkgdown::build_site(install = FALSE)'

@@ -10,13 +10,16 @@ dependencies:
   - air
   - pandoc
   - qpdf
+  - r-jsonlite
   - r-knitr
   - r-lintr
+  - r-pkgdown
   - r-rmarkdown
   # Pinned, as generated files are checked for drift.
   - r-roxygen2=8.1
   - r-testthat
   - r-withr
+  - xz
   # Suggested packages: test oracles, benchmark peers and data
   - r-arrow
   - r-bit64

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Builds the static library for Makevars, from `src`. Arguments go to cargo.
+set -eu
+PATH="${PATH}:${HOME}/.cargo/bin"
+set -- --release --locked --manifest-path=rust/Cargo.toml "$@"
+
+# A release tarball has its crates. As CRAN asks, it builds offline on two cores, and writes
+# nothing to the home folder.
+if [ -f rust/vendor.tar.xz ]; then
+  tar -xJf rust/vendor.tar.xz -C rust
+  export CARGO_HOME="${PWD}/rust/vendor/.home"
+  set -- --offline --jobs 2 \
+    --config 'source.crates-io.replace-with="vendor"' \
+    --config 'source.vendor.directory="rust/vendor"' "$@"
+fi
+cargo build --lib "$@"
+
+# Development builds also rewrite the R wrappers.
+if [ -n "${DEBUG:-}" ]; then
+  LD_LIBRARY_PATH="${R_HOME}/lib:${LD_LIBRARY_PATH:-}" cargo run --bin document "$@"
+fi
