@@ -83,19 +83,19 @@ stage_reasons <- function(stage) {
 # A term's last move or, if it never moved, what its move would have given when last considered.
 path_reasons <- function(stage, is_kept) {
   last_of <- function(terms) length(terms) + 1L - match(seq_along(is_kept), rev(terms))
-  number <- function(value) ifelse(is.na(value), "no better", signif(value, 5))
+  outcome <- function(value) {
+    ifelse(is.na(value), paste("not improve", name), paste("give", name, signif(value, 5)))
+  }
   moved <- last_of(stage$visits$term)
   considered <- last_of(stage$considered$term)
   name <- stage$request$name
   unmoved <- ifelse(
     is.na(considered),
     ifelse(is_kept, "in the model from the start", "never eligible, for want of its margins"),
-    paste0(
+    paste(
       ifelse(is_kept, "dropping", "adding"),
-      " it would give ",
-      name,
-      " ",
-      number(stage$considered$value[considered])
+      "it would",
+      outcome(stage$considered$value[considered])
     )
   )
   if (stage$stop %in% c("max_terms", "max_rank", "target")) {
@@ -112,7 +112,7 @@ path_reasons <- function(stage, is_kept) {
       " (",
       name,
       " ",
-      number(stage$visits$value[moved]),
+      signif(stage$visits$value[moved], 5),
       ")"
     )
   )

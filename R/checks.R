@@ -54,3 +54,33 @@ check_no_dots <- function(...) {
     known = known
   )
 }
+
+# `what` and `remedy` are cli templates that each begin a sentence.
+check_memory <- function(bytes, what, remedy, env = parent.frame()) {
+  if (bytes > memory_limit()) {
+    fail(
+      "too_large",
+      c(
+        paste0(
+          what,
+          " needs ",
+          format_bytes(bytes),
+          " of memory, over the limit of ",
+          format_bytes(memory_limit()),
+          "."
+        ),
+        i = paste0(remedy, ", or raise {.code options(varselr.max_memory =)}.")
+      ),
+      env = env
+    )
+  }
+}
+
+# For the model matrices that R and other packages need. The engine never builds one.
+check_matrix <- function(rows, columns) {
+  check_memory(
+    8 * rows * columns,
+    "A model matrix of {count_of(rows, 'row')} and {count_of(columns, 'column')}",
+    "Use fewer rows or columns"
+  )
+}

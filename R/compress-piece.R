@@ -22,6 +22,10 @@ compress_chunk <- function(chunk, recipe, task) {
     return(list(incomplete = fixed$incomplete, culprits = fixed$variable))
   }
   spec <- fixed$spec
+  # A small chunk may well have a level for each row. A large one would need a huge summary.
+  if (row_count(spec) >= 1000) {
+    silently(check_factors(spec, values))
+  }
   columns <- values$columns
   columns[values$is_factor] <- lapply(columns[values$is_factor], drop_unused_levels, spec$rows)
   design <- assemble_design(
@@ -67,8 +71,8 @@ compress_chunk <- function(chunk, recipe, task) {
 
 chunk_spec <- function(chunk, recipe) {
   spec <- parse_formula(recipe$formula, column_names(chunk))
-  expressions <- c(spec$variables, spec$response, spec$offsets, recipe$weights, use.names = FALSE)
-  used <- free_variables(as.call(c(quote(list), expressions, recipe$folds)))
+  expressions <- c(spec_expressions(spec), recipe$weights)
+  used <- variables_in(c(expressions, recipe$folds))
   symbols <- symbol_names(Filter(is.name, expressions))
   absent <- union(
     setdiff(symbols, names(chunk)),

@@ -1,4 +1,5 @@
-# Streams of chunks. Each is a function that returns the next data frame, or `NULL` at the end.
+# Streams of chunks. `read()` returns the next data frame, or `NULL` at the end, and `name()` the
+# file that it came from, if that is known.
 
 # Enough values that the fixed cost of a chunk is small beside reading them.
 chunk_cells <- 3e6
@@ -12,25 +13,26 @@ arrow_chunks <- function(source, recipe) {
   columns <- if ("." %in% used) names(source) else intersect(names(source), used)
   parts <- dataset_parts(source, columns)
   reader <- NULL
-  next_batch <- function() {
-    while (is.null(batch <- if (!is.null(reader)) reader$read_next_batch()) && length(parts) > 0) {
-      reader <<- open_reader(parts[[1]], columns)
-      parts <<- parts[-1]
+  place <- 0
+  read <- function() {
+    while (is.null(chunk <- if (!is.null(reader)) read_batches(reader)) && place < length(parts)) {
+      place <<- place + 1
+      reader <<- open_reader(parts[[place]], columns)
     }
-    batch
+    chunk
   }
-  function() {
-    batches <- list()
-    cells <- 0
-    while (cells < chunk_cells && !is.null(batch <- next_batch())) {
-      batches <- c(batches, batch)
-      cells <- cells + as.double(batch$num_rows) * batch$num_columns
-    }
-    if (length(batches) > 0) {
-      as.data.frame(
-        if (length(batches) == 1) batches[[1]] else do.call(arrow::Table$create, batches)
-      )
-    }
+  list(read = read, name = function() names(parts)[place])
+}
+
+read_batches <- function(reader) {
+  batches <- list()
+  cells <- 0
+  while (cells < chunk_cells && !is.null(batch <- reader$read_next_batch())) {
+    batches <- c(batches, batch)
+    cells <- cells + as.double(batch$num_rows) * batch$num_columns
+  }
+  if (length(batches) > 0) {
+    as.data.frame(if (length(batches) == 1) batches[[1]] else do.call(arrow::Table$create, batches))
   }
 }
 
@@ -50,7 +52,7 @@ dataset_parts <- function(source, columns) {
   }
   is_whole <- !any(grepl("=", dirname(source$files), fixed = TRUE)) &&
     all(columns %in% names(open(source$files[[1]])))
-  if (is_whole) lapply(source$files, open, source$schema) else list(source)
+  if (is_whole) lapply(rlang::set_names(source$files), open, source$schema) else list(source)
 }
 
 open_reader <- function(source, columns) {
@@ -69,5 +71,6 @@ dbi_chunks <- function(result) {
     )
   }
   size <- ceiling(chunk_cells / nrow(DBI::dbColumnInfo(result)))
-  function() if (!DBI::dbHasCompleted(result)) DBI::dbFetch(result, n = size)
+  read <- function() if (!DBI::dbHasCompleted(result)) DBI::dbFetch(result, n = size)
+  list(read = read, name = function() NULL)
 }

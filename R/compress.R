@@ -6,9 +6,9 @@
 #' [vs_ridge()].
 #'
 #' `coef()`, `predict()` and `summary()` work on the summary itself, for the model with every term,
-#' and on selections made from it. PRESS, criteria of accuracy, GLMs, [vs_model()] and resampling
-#' need the rows, and say so. `c()` merges summaries of different rows that have the same formula,
-#' weights and kind of folds.
+#' and on selections made from it. PRESS, criteria of accuracy, GLMs, [vs_model()],
+#' [vs_importance()] and resampling need the rows, and say so. `c()` merges summaries of different
+#' rows that have the same formula, weights and kind of folds.
 #'
 #' A chunk that cannot be read or used stops the job, and the error names it.
 #'
@@ -28,7 +28,7 @@
 #' @section Size:
 #' For `p` columns, counting every level of a factor, the summary has `(folds + 1) * p^2` numbers.
 #' Arrow may read up to 1 GB ahead of a query, a partitioned dataset or a very large file.
-#' The summary also keeps a row of the data for each level, and at least one, to remember their types.
+#' The summary also keeps a row of the data for each level, and at least one, for their types.
 #'
 #' @section Workers:
 #' With a [future::plan()], each worker reads and compresses its own chunks, and sends back only
@@ -42,7 +42,8 @@
 #' @param read A function that takes one element of `source` and returns a data frame.
 #' @param weights An expression for the weights, in the columns of the data.
 #' @param folds The folds for [vs_lasso()] and [vs_ridge()]: their number, or an expression in the
-#'   columns that gives each row's fold id. At most 100. With 1 the summary is smallest, and cannot
+#'   columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
+#'   folds are dealt in short runs of rows. With 1 the summary is smallest, and cannot
 #'   be cross-validated.
 #' @returns A data frame with a row for each `term` and its number of columns, `df`, which holds the
 #'   summary. It can be saved by [saveRDS()].
@@ -59,6 +60,9 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
     refuse_summary("A GLM")
   }
   check_no_dots(...)
+  if (missing(source)) {
+    fail("argument", "{.arg source} is missing. Give a dataset, a query or the names of chunks.")
+  }
   if (missing(formula) || !inherits(formula, "formula") || length(formula) != 3) {
     fail("argument", "{.arg formula} must be a formula with a response.")
   }
@@ -85,7 +89,9 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
       "Dropped {count_of(total$incomplete, 'row')}, for missing values in {quoted(total$culprits)}."
     )
   }
-  new_compressed(total)
+  compressed <- new_compressed(total)
+  check_factors(details(compressed)$spec, read_values(total$spec))
+  compressed
 }
 
 # How to compress a chunk, as plain data. The `scope` has the constants and functions that the
@@ -136,12 +142,20 @@ chunk_tasks <- function(source, read) {
 }
 
 read_and_compress <- function(task, recipe) {
-  on.exit(free_chunk())
-  in_chunk(task$name, compress_chunk((recipe[["read"]] %||% identity)(task$item), recipe, task))
+  piece <- in_chunk(
+    task$name,
+    compress_chunk((recipe[["read"]] %||% identity)(task$item), recipe, task)
+  )
+  if (!is.null(recipe[["read"]])) {
+    free_chunk(piece)
+  }
+  piece
 }
 
-# R cannot see memory that Arrow or a database holds, so it would let many chunks pile up.
-free_chunk <- function() invisible(gc(full = FALSE))
+# R cannot see memory that Arrow or a database holds, so it would let large chunks pile up.
+free_chunk <- function(piece) {
+  if (sum(piece$rows, piece$incomplete) > 1e4) gc(full = FALSE)
+}
 
 in_chunk <- function(name, expr) {
   withCallingHandlers(expr, error = function(error) {
@@ -150,20 +164,24 @@ in_chunk <- function(name, expr) {
   })
 }
 
-# `next_chunk` returns a data frame, or `NULL` at the end.
-compress_stream <- function(next_chunk, recipe, collect) {
+compress_stream <- function(stream, recipe, collect) {
+  force(stream)
   cli::cli_progress_bar(
     format = "{cli::pb_spin} Compressing | {count_of(rows, 'row')} | {cli::pb_elapsed}"
   )
   rows <- 0
   number <- 1
-  while (!is.null(chunk <- in_chunk(as.character(number), next_chunk()))) {
-    task <- list(name = as.character(number), seed = draw_seeds(1))
-    collect(in_chunk(task$name, compress_chunk(chunk, recipe, task)))
+  name <- function() stream$name() %||% as.character(number)
+  while (!is.null(chunk <- in_chunk(name(), stream$read()))) {
+    piece <- in_chunk(
+      name(),
+      compress_chunk(chunk, recipe, list(name = name(), seed = draw_seeds(1)))
+    )
+    collect(piece)
     rows <- rows + nrow(chunk)
     number <- number + 1
     chunk <- NULL
-    free_chunk()
+    free_chunk(piece)
     cli::cli_progress_update()
   }
 }

@@ -109,6 +109,9 @@ predict.vs_compressed <- function(object, newdata = NULL, ..., type = "link") {
 #' @export
 summary.vs_compressed <- function(object, ...) summarise_fit(linear_fit(object, ...))
 
+#' @export
+tidy.vs_compressed <- function(x, ...) tidy.vs_selection(x, ...)
+
 # The parts of `summary.lm()` that need no residuals, under the same names.
 summarise_fit <- function(fit) {
   estimates <- name_coefficients(fit)

@@ -24,8 +24,12 @@ vs_condition <- function(
   tol = NULL
 ) {
   check_no_dots(...)
-  spec <- prepare(read_input(environment()), as_given = TRUE, needs_response = FALSE)$spec
+  input <- prepare(read_input(environment()), as_given = TRUE, needs_response = FALSE)
+  spec <- input$spec
   check_rows(spec, "vs_condition()")
+  width <- sum(term_widths(input$design))
+  check_matrix(row_count(spec), width)
+  check_memory(32 * width^2, "A table of {count_of(width, 'dimension')}", "Use fewer columns")
   columns <- model_matrix(spec)
   if (ncol(columns) == 0) {
     fail("formula", "The model has no columns.")

@@ -14,14 +14,14 @@ warn <- function(kind, message, env = parent.frame()) {
 }
 
 tell <- function(kind, message, env = parent.frame()) {
-  if (isTRUE(getOption("varselr.quiet"))) {
-    return(invisible())
+  tell_text(kind, cli::format_message(message, .envir = env))
+}
+
+# For the commonest messages, as cli takes longer to fill a template than many searches do.
+tell_text <- function(kind, text) {
+  if (!isTRUE(getOption("varselr.quiet"))) {
+    rlang::inform(text, class = c(paste0("varselr_message_", kind), "varselr_message"))
   }
-  cli::cli_inform(
-    message,
-    class = c(paste0("varselr_message_", kind), "varselr_message"),
-    .envir = env
-  )
 }
 
 # For work on parts of the data, whose messages would be noise, and slow to format.
@@ -49,6 +49,8 @@ quoted <- function(names) {
     list("vec-trunc" = 10)
   )
 }
+
+listed <- function(names) cli::ansi_collapse(quoted(names), trunc = 10)
 
 nearest <- function(name, choices) {
   choices[which.min(utils::adist(name, choices, ignore.case = TRUE))]

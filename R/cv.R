@@ -15,7 +15,10 @@
 #' Samples run on threads. If you have set a [future::plan()], they run on its workers, each with
 #' only its own cores. [set.seed()] gives the same result either way.
 #'
-#' @section Unseen levels:
+#' @section Held-out rows:
+#' A term such as `I(x - mean(x))` takes its statistics from the training rows. One that cannot,
+#' such as `rank(x)` or `cut(x, 3)`, is refused.
+#'
 #' A held-out row with a level that the training rows lack is predicted as if it had their most
 #' frequent level. The column `unseen` counts such rows.
 #'
@@ -23,7 +26,7 @@
 #' @param folds A number of folds, or a fold id for each row, such as a group that must stay
 #'   together. Folds are stratified for a binomial response.
 #' @param ... Must be empty.
-#' @param repeats A whole number: how many times to draw the folds.
+#' @param repeats A whole number, up to 1,000: how many times to draw the folds.
 #' @param threshold A number: an event is predicted when its probability exceeds this.
 #' @returns A data frame with a row for each fold. Means are weighted by the prior weights.
 #'   * `fold`, its `n` rows, and the `n_terms` and `model` chosen without it.
@@ -43,15 +46,22 @@
 #' @export
 vs_cv <- function(selection, folds = 10, ..., repeats = 1, threshold = 0.5) {
   check_no_dots(...)
-  check_number(repeats, min = 1, whole = TRUE)
+  check_number(repeats, min = 1, max = 1000, whole = TRUE)
   check_number(threshold, min = 0, max = 1)
   check_selection(selection)
   spec <- details(selection)$spec
   check_raw_variables(spec)
   input <- silently(prepare(spec, as_given = TRUE))
+  # Refuses a term that no fold could predict from, even if few would choose it.
+  lapply(spec_expressions(spec), predicting_call, spec)
   if (repeats > 1 && length(folds) > 1) {
     fail("argument", "{.arg repeats} needs a number of {.arg folds}: fold ids would not change.")
   }
+  check_memory(
+    80 * repeats * row_count(spec),
+    "Keeping every prediction",
+    "Use fewer {.arg repeats}"
+  )
   frame <- environment()
   plans <- lapply(seq_len(repeats), function(i) plan_folds(frame, input))
   info <- resampling_input(selection, function(rows) rows - max(tabulate(plans[[1]])))
@@ -121,14 +131,7 @@ predict_fold <- function(run, info) {
   y <- info$design$response[places]
   if (is.null(fit$design$glm) && is.call(fit$spec$response)) {
     # A response such as `scale(y)` is on the training rows' scale.
-    old <- evaluate_all(fit$spec, list(fit$spec$response))[[1]]
-    y <- as.double(new_values(
-      fit$spec$response,
-      old,
-      data,
-      fit$spec,
-      spec_environment(fit$spec, list())
-    ))
+    y <- as.double(new_values(fit$spec$response, data, fit$spec))
   }
   run$found <- list(
     y = y,

@@ -22,7 +22,7 @@ column_names <- function(data) {
 }
 
 capture_variables <- function(spec, data, env) {
-  expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+  expressions <- spec_expressions(spec)
   is_symbol <- vapply(expressions, is.name, NA)
   calls <- as.call(c(quote(list), expressions[!is_symbol]))
   symbols <- symbol_names(expressions[is_symbol])
@@ -99,7 +99,7 @@ find_functions <- function(names, env) {
 # A user's function would drag its whole environment into a saved result, or lose the globals that
 # it uses. It gets an environment of its own that holds just those.
 detach_function <- function(value, depth = 0) {
-  if (typeof(value) != "closure" || isNamespace(environment(value)) || depth > 5) {
+  if (typeof(value) != "closure" || isS4(value) || isNamespace(environment(value)) || depth > 5) {
     return(value)
   }
   code <- call("function", formals(value), body(value))
@@ -127,6 +127,10 @@ free_variables <- function(expr, functions = FALSE) {
     `function` = setdiff(within(c(as.list(expr[[2]]), expr[[3]])), names(expr[[2]])),
     within(if (functions || is.call(expr[[1]])) as.list(expr) else as.list(expr)[-1])
   )
+}
+
+variables_in <- function(expressions) {
+  free_variables(as.call(c(quote(list), expressions))) %||% character()
 }
 
 # A formula such as `d$y ~ d$x` needs only those columns of `d`. The attribute `whole` names the

@@ -1,8 +1,12 @@
 # A spec from a fitted model. The model frame is the truth. Raw variables, which later terms and
 # resampling need, are looked for where the fit found them, and used only if they still match it.
 
+fit_classes <- c("lm", "aov", "glm", "negbin")
+
+is_linear_model <- function(object) is_selection(object) || class(object)[[1]] %in% fit_classes
+
 check_fit_class <- function(fit) {
-  if (!class(fit)[[1]] %in% c("lm", "aov", "glm", "negbin") || inherits(fit, "mlm")) {
+  if (!class(fit)[[1]] %in% fit_classes || inherits(fit, "mlm")) {
     fail(
       "unsupported",
       c(
@@ -20,7 +24,7 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
   frame <- fit_frame(fit)
   spec <- parsed
   spec$offsets <- c(spec$offsets, offset_argument(fit, frame))
-  expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+  expressions <- spec_expressions(spec)
   is_symbol <- vapply(expressions, is.name, NA)
   names <- frame_names(expressions)
   stored <- unclass(frame)

@@ -67,10 +67,46 @@ restore_runs <- function(parsed, place, columns, run) {
 }
 
 formula_terms <- function(formula, columns) {
+  if (any(c("^", "*", ":") %in% all.names(formula))) {
+    count <- count_terms(formula[[length(formula)]], length(columns))
+    check_memory(
+      count * (500 + 12 * length(union(columns, all.vars(formula)))),
+      "A formula of about {count_of(signif(count, 2), 'term')}",
+      "List fewer interactions"
+    )
+  }
   frame <- if (!is.null(columns)) {
     new_table(`names<-`(rep(list(logical()), length(columns)), columns))
   }
   with_context(stats::terms(formula, data = frame), "formula", "The formula cannot be read.")
+}
+
+# At most how many terms an expression expands to, if `.` stands for `dot` of them.
+count_terms <- function(expr, dot) {
+  # A long sum nests too deeply for recursion.
+  total <- 0
+  while (rlang::is_call(expr, c("+", "-"), n = 2)) {
+    total <- total + if (rlang::is_call(expr, "+")) count_terms(expr[[3]], dot) else 0
+    expr <- expr[[2]]
+  }
+  if (!rlang::is_call(expr, c("(", "*", ":", "/", "^"))) {
+    return(total + if (identical(expr, quote(.))) dot else 1)
+  }
+  left <- count_terms(expr[[2]], dot)
+  right <- if (length(expr) > 2) count_terms(expr[[3]], dot)
+  total +
+    switch(
+      as.character(expr[[1]]),
+      `(` = left,
+      `*` = left + right + left * right,
+      `:` = left * right,
+      `/` = left + right,
+      `^` = if (is_number(expr[[3]], 1, Inf, TRUE, FALSE)) {
+        sum(choose(left, seq_len(min(left, expr[[3]], 100))))
+      } else {
+        left
+      }
+    )
 }
 
 parse_terms <- function(terms) {
@@ -122,6 +158,8 @@ as_labels <- function(names) {
   names[is_odd] <- vapply(names[is_odd], function(name) deparse(as.name(name), backtick = TRUE), "")
   names
 }
+
+spec_expressions <- function(spec) c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
 
 term_labels <- function(spec) names(spec$terms) %||% character()
 

@@ -3,7 +3,7 @@
 used_rows <- function(spec) spec$rows %||% seq_len(spec$count)
 
 row_count <- function(spec) {
-  spec$summary$rows %||% if (is.null(spec$rows)) spec$count else length(spec$rows)
+  spec$summary$rows %||% if (is.null(spec$rows)) spec$count %||% NA_integer_ else length(spec$rows)
 }
 
 take_rows <- function(x, rows) {
@@ -169,10 +169,14 @@ drop_incomplete <- function(spec, suspects) {
       variable = culprits
     )
   }
-  tell(
+  tell_text(
     "missing",
-    "Dropped {length(lost)} of {length(rows)} rows from every model, for missing values in
-     {quoted(culprits)}."
+    sprintf(
+      "Dropped %d of %d rows from every model, for missing values in %s.",
+      length(lost),
+      length(rows),
+      listed(culprits)
+    )
   )
   spec$incomplete <- c(spec$incomplete, rows[lost])
   spec$culprits <- culprits
@@ -188,10 +192,24 @@ set_aside_constants <- function(spec, values, is_constant, keeps_numbers) {
   }
   is_out <- function(term) any(is_idle[term] & (values$is_factor[term] | length(term) == 1))
   idle <- which(vapply(spec$terms, is_out, NA))
+  for (term in idle) {
+    # Without its margin, an interaction still says something when one of its factors is constant.
+    rest <- setdiff(spec$terms[[term]], which(is_idle & values$is_factor))
+    is_covered <- length(rest) == 0 ||
+      lengths(spec$terms)[[term]] == 1 ||
+      any(vapply(spec$terms, setequal, NA, rest))
+    if (!is_covered) {
+      fail(
+        "data",
+        "{quoted(term_labels(spec)[[term]])} has a factor with one value in the rows used. Write it
+         as {quoted(paste(names(spec$variables)[rest], collapse = ':'))}."
+      )
+    }
+  }
   if (length(idle) > 0) {
-    tell(
+    tell_text(
       "set_aside",
-      "Set aside {quoted(term_labels(spec)[idle])}: {?it has/each has} one value in the rows used."
+      paste0("Set aside ", listed(term_labels(spec)[idle]), ": only one value in the rows used.")
     )
   }
   remove_terms(spec, idle, "constant")

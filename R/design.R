@@ -172,16 +172,12 @@ term_widths <- function(design) {
 
 # The engine would refuse a huge design too, but cannot say which term is to blame.
 check_columns <- function(widths, bytes, labels) {
-  if (bytes > memory_limit() && max(widths, 0) > 100) {
-    fail(
-      "too_large",
-      c(
-        "The candidates have {sum(widths)} columns, {max(widths)} of them from
-         {quoted(labels[which.max(widths)])}.",
-        x = "That needs {format_bytes(bytes)} of memory, over the limit of
-         {format_bytes(memory_limit())}.",
-        i = "Merge rare levels, exclude the term, or raise {.code options(varselr.max_memory =)}."
-      )
+  if (max(widths, 0) > 100) {
+    check_memory(
+      bytes,
+      "A design of {count_of(sum(widths), 'column')}, {max(widths)} of them from
+       {quoted(labels[which.max(widths)])},",
+      "Merge rare levels or exclude the term"
     )
   }
 }
@@ -189,7 +185,7 @@ check_columns <- function(widths, bytes, labels) {
 # Forgets the variables of terms that are no longer candidates.
 prune_data <- function(spec) {
   if (length(spec$removed) > 0) {
-    expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+    expressions <- spec_expressions(spec)
     spec$data <- spec$data[names(spec$data) %in% all.names(as.expression(expressions))]
     spec$frozen <- spec$frozen[names(spec$frozen) %in% frame_names(Filter(is.call, expressions))]
   }

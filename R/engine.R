@@ -90,13 +90,9 @@ raise_engine_error <- function(result, labels) {
       rlang::interrupt()
       "The call was interrupted."
     },
-    too_large = c(
-      "This needs {format_bytes(result$bytes)} of memory, over the limit of
-       {format_bytes(result$limit)}.",
-      i = "Use fewer columns or models, or raise {.code options(varselr.max_memory =)}."
-    ),
+    too_large = check_memory(result$bytes, "This", "Use fewer columns, folds or models"),
     too_many_models = c(
-      "The table would have at least {format(result$models, big.mark = ',')} models, and about
+      "The table would have at least {count_of(result$models, 'model')}, and about
        {format(signif(result$most, 2), big.mark = ',', scientific = FALSE)} fit in memory.",
       i = "Lower {.arg nbest} or {.arg max_terms}, or raise {.code options(varselr.max_memory =)}."
     ),
@@ -132,6 +128,8 @@ raise_engine_error <- function(result, labels) {
 format_bytes <- function(bytes) {
   format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
 }
+
+has_trouble <- function(health) length(health$separating) > 0 || !is.null(health$unconverged)
 
 # One warning at most, however many fits had trouble.
 report_health <- function(health, labels) {

@@ -41,13 +41,14 @@ read_folds <- function(ids, spec, arg) {
     ids <- take_rows(ids, spec$rows)
   }
   if (!is.atomic(ids) || length(ids) != row_count(spec) || anyNA(ids) || length(unique(ids)) < 2) {
-    others <- if (arg == "validation") ", a data frame of held-out rows, \"training\"," else ""
     fail(
       "argument",
       c(
-        "{.arg {arg}} must be a number of folds{others} or a fold id for each of the {spec$count}
-         rows.",
-        i = "Fold ids need at least two values, and none missing."
+        "{.arg {arg}} must be a number of folds, or a fold id for each of the {spec$count} rows.",
+        i = "Fold ids need at least two values, and none missing.",
+        i = if (arg == "validation") {
+          "It may also be a data frame of held-out rows, or {.val training}."
+        }
       )
     )
   }

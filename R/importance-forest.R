@@ -1,117 +1,4 @@
-# A *forest* is either package's, in one form: `trees` as the engine reads them; the `variables`
-# with their `levels` and whether each `is_categorical`; any `classes`; and what it remembers of
-# its training rows.
-
-read_forest <- function(object) {
-  if (is.null(object$forest)) {
-    argument <- if (inherits(object, "ranger")) "write.forest" else "keep.forest"
-    fail("refit", "The forest has no trees. Refit it with {.code {argument} = TRUE}.")
-  }
-  type <- object[["treetype"]] %||% object[["type"]]
-  if (type %in% c("Survival", "unsupervised")) {
-    fail("unsupported", "varselr reads forests for regression and classification only.")
-  }
-  if (inherits(object, "ranger")) read_ranger(object) else read_random_forest(object)
-}
-
-read_ranger <- function(object) {
-  forest <- object$forest
-  values <- forest$class.values
-  # A numeric response can be classified too, and then its classes are its values.
-  classes <- if (!is.null(values)) forest$levels %||% as.character(sort(values))
-  codes <- if (is.null(forest$levels)) rank(values) else values
-  is_votes <- object$treetype == "Classification"
-  tree <- function(i) {
-    children <- forest$child.nodeIDs[[i]]
-    value <- forest$split.values[[i]]
-    if (is_votes) {
-      is_leaf <- children[[1]] == 0
-      value[is_leaf] <- codes[match(value[is_leaf], values)]
-    }
-    list(
-      left = children[[1]],
-      right = children[[2]],
-      missing = if (length(children) > 2) children[[3]],
-      variable = forest$split.varIDs[[i]],
-      value = value,
-      probabilities = if (!is.null(values) && !is_votes) {
-        leaves <- matrix(unlist(forest$terminal.class.counts[[i]]), length(values))
-        `[<-`(matrix(0, length(classes), ncol(leaves)), codes, , leaves)
-      },
-      in_bag = object$inbag.counts[[i]]
-    )
-  }
-  list(
-    trees = lapply(seq_len(forest$num.trees), tree),
-    variables = forest$independent.variable.names,
-    levels = forest$covariate.levels,
-    is_categorical = !forest$is.ordered,
-    classes = classes,
-    takes_missing = TRUE,
-    impurity = if (startsWith(object$importance.mode, "impurity")) object$variable.importance,
-    count = object$num.samples,
-    predictions = if (length(object$predictions) == object$num.samples) object$predictions,
-    is_response = function(y) is_ranger_response(object, y)
-  )
-}
-
-# ranger does not keep its response, but the right one gives the error that it reports.
-is_ranger_response <- function(object, y) {
-  predicted <- object$predictions
-  if (length(predicted) == 0 || !is.finite(object$prediction.error)) {
-    fail(
-      "refit",
-      "The forest's own rows cannot be recognised. Refit it with {.code oob.error = TRUE}."
-    )
-  }
-  errors <- if (is.matrix(predicted)) {
-    classes <- colnames(predicted) %||% object$forest$class.values
-    (1 - predicted[cbind(seq_along(y), match(as.character(y), classes))])^2
-  } else if (object$treetype == "Classification") {
-    ifelse(is.na(predicted), NA, as.character(predicted) != as.character(y))
-  } else {
-    (predicted - y)^2
-  }
-  is_same(mean(errors, na.rm = TRUE), object$prediction.error, 1e-9)
-}
-
-read_random_forest <- function(object) {
-  forest <- object$forest
-  is_categorical <- unname(forest$ncat > 1)
-  tree <- function(i) {
-    nodes <- seq_len(forest$ndbigtree[[i]])
-    children <- if (is.null(forest$treemap)) {
-      cbind(forest$leftDaughter[nodes, i], forest$rightDaughter[nodes, i])
-    } else {
-      matrix(forest$treemap[nodes, , i], ncol = 2)
-    }
-    is_leaf <- forest$nodestatus[nodes, i] == -1
-    variable <- pmax(forest$bestvar[nodes, i], 1)
-    # Here a set bit sends its category left.
-    is_swapped <- is_categorical[variable]
-    children[is_swapped, ] <- children[is_swapped, 2:1]
-    children <- (children - 1) * !is_leaf
-    list(
-      left = children[, 1],
-      right = children[, 2],
-      variable = variable - 1,
-      value = replace(forest$xbestsplit[nodes, i], is_leaf, forest$nodepred[nodes, i][is_leaf]),
-      in_bag = if (!is.null(object$inbag)) as.double(object$inbag[, i])
-    )
-  }
-  list(
-    trees = lapply(seq_len(forest$ntree), tree),
-    variables = rownames(object$importance) %||% names(object$importance),
-    levels = lapply(forest$xlevels, function(levels) if (is.character(levels)) levels),
-    is_categorical = is_categorical,
-    classes = object$classes,
-    takes_missing = FALSE,
-    impurity = object$importance[, ncol(object$importance)],
-    count = length(object$y),
-    predictions = if (is.null(object$coefs)) object$predicted,
-    is_response = function(y) is_same(y, object$y, 1e-9)
-  )
-}
+# The importance of a forest's variables, by the engine's traversal of its trees.
 
 forest_importance <- function(forest, source, arguments) {
   labels <- as_labels(forest$variables)
@@ -119,6 +6,8 @@ forest_importance <- function(forest, source, arguments) {
     return(list(term = labels, importance = impurity_importance(forest)))
   }
   y <- source_response(source, forest$variables)
+  # ranger turns a logical response into numbers.
+  y <- if (is.logical(y) && !"TRUE" %in% forest$classes) +y else y
   x <- source$data[forest$variables]
   is_complete <- !is.na(y) & (forest$takes_missing | stats::complete.cases(x))
   if (
@@ -133,16 +22,57 @@ forest_importance <- function(forest, source, arguments) {
     forest$trees <- lapply(forest$trees, replace, "in_bag", list(NULL))
   }
   found <- permute_forest(forest, x[is_complete, , drop = FALSE], y[is_complete], arguments)
-  is_checked <- is_training && is.null(forest$classes) && !is.null(forest$predictions)
-  is_scored <- !is.na(found$predictions)
-  if (is_checked && !is_same(found$predictions[is_scored], forest$predictions[is_scored], 1e-8)) {
+  kind <- if (is_training) {
+    check_predictions(forest, found$predictions)
+    "out-of-bag row"
+  } else if (seems_seen(forest, found$predictions, y[is_complete])) {
+    warn(
+      "training_rows",
+      c(
+        "The forest predicts {.arg data} far better than its out-of-bag rows. If it was grown on
+         these rows, noise will look important.",
+        i = "Give held-out rows, or all the training rows in their original order."
+      )
+    )
+    "row"
+  } else {
+    "held-out row"
+  }
+  note <- paste("on", count_of(sum(is_complete), kind))
+  c(list(term = labels, note = note), found[c("importance", "se")])
+}
+
+# For each row, the share that the trees' `predictions` give to its one of `classes`.
+class_shares <- function(forest, predictions, classes) {
+  shares <- matrix(predictions, length(forest$classes))
+  shares[cbind(match(as.character(classes), forest$classes), seq_along(classes))]
+}
+
+check_predictions <- function(forest, predictions) {
+  is_scored <- !is.na(predictions)
+  is_changed <- if (is.null(forest$predictions)) {
+    FALSE
+  } else if (is.null(forest$classes)) {
+    !is_same(predictions[is_scored], forest$predictions[is_scored], 1e-8)
+  } else {
+    any(class_shares(forest, predictions, forest$predictions) == 0, na.rm = TRUE)
+  }
+  if (is_changed) {
     fail("stale_data", "{.arg data} has the forest's response, but its variables have changed.")
   }
-  note <- paste(
-    "on",
-    count_of(sum(is_complete), if (is_training) "out-of-bag row" else "held-out row")
-  )
-  c(list(term = labels, note = note), found[c("importance", "se")])
+}
+
+# Whether the error on these rows is far under the out-of-bag one, by more than chance allows.
+seems_seen <- function(forest, predictions, y) {
+  if (is.null(forest$classes)) {
+    error <- mean((predictions - y)^2)
+    variance <- 2 * forest$error^2
+  } else {
+    shares <- class_shares(forest, predictions, y)
+    error <- mean(if (is.null(forest$trees[[1]]$probabilities)) shares < 0.5 else (1 - shares)^2)
+    variance <- forest$error
+  }
+  isTRUE(error < 0.6 * forest$error & error < forest$error - 3 * sqrt(variance / length(y)))
 }
 
 check_forest_rows <- function(forest, is_training, is_found) {
@@ -207,6 +137,10 @@ forest_values <- function(x, levels, name) {
   if (is.null(levels)) {
     return(as.double(unclass(if (is.character(x)) factor(x) else x)))
   }
+  level_codes(x, levels, name)
+}
+
+level_codes <- function(x, levels, name) {
   codes <- match(as.character(x), levels)
   if (anyNA(codes[!is.na(x)])) {
     refuse_levels(setdiff(as.character(x), c(levels, NA)), name, "data")

@@ -16,6 +16,9 @@ score_by_learner <- function(input, arguments) {
   if (length(labels) == 0) {
     return(list(term = character(), importance = numeric()))
   }
+  if (arguments$model == "network") {
+    check_matrix(row_count(input$spec), sum(term_widths(input$design)[is_main]))
+  }
   columns <- training_rows(input)$columns[unlist(input$spec$terms[is_main])]
   score <- if (arguments$model == "forest") score_by_forest else score_by_network
   c(list(term = labels), score(columns, learner_target(input, arguments$model), arguments))
@@ -118,7 +121,10 @@ score_by_network <- function(columns, target, arguments) {
   fit <- fit_network(x, y, is_classes, target$weights, arguments$model_args)
   layers <- read_network(fit, NULL)$layers
   if (arguments$method != "permutation") {
-    return(network_importance(list(layers = layers, term = term_of), arguments$method)[-1])
+    return(network_importance(
+      list(layers = layers, term = names(columns)[term_of]),
+      arguments$method
+    )[-1])
   }
   errors_of <- function(x) row_errors(y, predict(fit, as.matrix(x)))
   weights <- target$weights %||% rep(1, nrow(x))

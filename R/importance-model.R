@@ -20,7 +20,7 @@ importance_of_model <- function(object, data, arguments, response, predict_with,
   new_importance(
     scores,
     arguments,
-    list(spec = source_spec(source, scores$term), include = integer())
+    list(spec = source_spec(source, scores$term), include = integer(), linear = source$linear)
   )
 }
 
@@ -38,9 +38,10 @@ model_kind <- function(object, predict_with) {
 }
 
 # What is known of a model's rows: the `data`, whether they were `found` through its call, the
-# `response` and `predictors` as expressions, their environment, and any `weights` and `family`.
+# `response` and `predictors` as expressions, their environment, and any `offsets`, `weights`,
+# `family` and `classes`. A `linear` model has its own `spec`, and any `earlier` selection.
 model_source <- function(object, data, response, env) {
-  if (is_selection(object) || class(object)[[1]] %in% c("lm", "aov", "glm", "negbin")) {
+  if (is_linear_model(object)) {
     return(linear_source(object, as_source(data)))
   }
   attempt <- function(expr) tryCatch(expr, error = function(error) NULL)
@@ -57,14 +58,22 @@ model_source <- function(object, data, response, env) {
   found <- if (is.null(data)) attempt(as_source(eval(call$data, env)))
   data <- as_source(data) %||% if (is.data.frame(found)) found
   response <- response %||% if (is.null(formula)) attempt(object[["dependent.variable.name"]])
+  parsed <- if (!is.null(formula) && !is.null(data)) {
+    parse_formula(stats::formula(formula), column_names(data))
+  }
+  weights <- if (any(all.vars(call$weights) %in% names(data))) {
+    attempt(eval(call$weights, data, env))
+  }
   list(
     data = if (!is.null(data)) as.data.frame(data, optional = TRUE),
     is_found = !is.null(found),
     response = if (is.null(response)) formula[[2]] else as.name(response),
-    predictors = if (!is.null(formula) && !is.null(data)) {
-      parse_formula(stats::formula(formula), column_names(data))$variables
-    },
-    env = env
+    predictors = parsed$variables,
+    offsets = parsed$offsets,
+    env = env,
+    weights = weights,
+    family = attempt(read_family(stats::family(object))),
+    classes = attempt(object[["lev"]] %||% levels(object[["model"]][[deparse1(formula[[2]])]]))
   )
 }
 
@@ -73,6 +82,8 @@ linear_source <- function(object, data) {
   if (is.null(data)) {
     check_raw_variables(spec)
   }
+  y <- take_rows(evaluate_all(spec, list(spec$response))[[1]], spec$rows)
+  used <- intersect(variables_in(spec_expressions(spec)), names(spec$data))
   list(
     data = as.data.frame(
       data %||% new_table(lapply(spec$data, take_rows, spec$rows)),
@@ -84,10 +95,14 @@ linear_source <- function(object, data) {
     env = spec_environment(spec, list()),
     weights = if (is.null(data)) {
       take_rows(spec$weights, spec$rows)
+    } else if (length(used) > 0 && identical(as.list(data)[used], spec$data[used])) {
+      spec$weights
     } else {
       data[[spec$name_of_weights %||% ""]]
     },
-    family = spec$family
+    family = spec$family,
+    classes = if (is.factor(y)) levels(droplevels(y)),
+    linear = list(spec = spec, earlier = if (is_selection(object)) details(object))
   )
 }
 
@@ -112,7 +127,7 @@ source_spec <- function(source, labels) {
   spec <- parse_terms(stats::terms(stats::reformulate(c("1", labels))))
   spec$response <- source$response
   spec$offsets <- source$offsets %||% list()
-  needed <- all.vars(as.call(c(quote(list), spec$variables, spec$response)))
+  needed <- variables_in(c(spec$variables, spec$response))
   if (is.null(source$data) || length(needed) == 0 || !all(needed %in% names(source$data))) {
     return(spec)
   }
@@ -126,114 +141,4 @@ source_spec <- function(source, labels) {
 
 is_multiclass <- function(spec) {
   is.null(spec$family) && nlevels(evaluate_all(spec, list(spec$response))[[1]]) > 2
-}
-
-predict_response <- function(object, data) {
-  if (is_selection(object) || inherits(object, "glm")) {
-    predict(object, data, type = "response")
-  } else {
-    predict(object, data)
-  }
-}
-
-permute_model <- function(object, source, predict_with, times) {
-  y <- source_response(source)
-  data <- source$data
-  variables <- if (is.null(source$predictors)) {
-    setdiff(column_names(data), all.vars(source$response))
-  } else {
-    intersect(free_variables(as.call(c(quote(list), source$predictors))), names(data))
-  }
-  if (
-    is_selection(object) &&
-      !inherits(object, "vs_penalized") &&
-      !is_summarised(details(object)$spec)
-  ) {
-    object <- vs_model(object)
-  }
-  predict_rows <- function(data) {
-    with_context(predict_with(object, data), "data", "The model cannot predict {.arg data}.")
-  }
-  weights <- source$weights %||% rep(1, nrow(data))
-  if (NCOL(y) == 2 && !is.null(source$family)) {
-    weights <- weights * rowSums(y)
-    y <- y[, 1] / rowSums(y)
-  }
-  is_scored <- keep_complete(!is.na(row_errors(y, predict_rows(data)) + weights))
-  scores <- permute_columns(
-    function(data) row_errors(take_rows(y, is_scored), predict_rows(data)),
-    data[is_scored, , drop = FALSE],
-    as.list(variables),
-    weights[is_scored],
-    times
-  )
-  c(list(term = as_labels(variables), note = paste("on", count_of(sum(is_scored), "row"))), scores)
-}
-
-keep_complete <- function(is_complete) {
-  if (sum(is_complete) < 2) {
-    fail("missing", "{.arg data} has fewer than two complete rows.")
-  }
-  if (!all(is_complete)) {
-    tell(
-      "missing",
-      "Left out {sum(!is_complete)} of {length(is_complete)} rows, for missing values."
-    )
-  }
-  is_complete
-}
-
-# The rise in the weighted mean of `errors_of(data)` when each group of columns is shuffled.
-permute_columns <- function(errors_of, data, groups, weights, times) {
-  before <- errors_of(data)
-  weights <- weights / sum(weights)
-  rise <- function(columns) {
-    shuffled <- function(i) {
-      data[columns] <- data[sample.int(nrow(data)), columns, drop = FALSE]
-      errors_of(data) - before
-    }
-    rises <- rowMeans(vapply(seq_len(times %||% 10), shuffled, before), na.rm = TRUE)
-    mean <- sum(weights * rises, na.rm = TRUE)
-    c(mean, sqrt(sum((weights * (rises - mean))^2, na.rm = TRUE) * nrow(data) / (nrow(data) - 1)))
-  }
-  rises <- vapply(unname(groups), rise, numeric(2))
-  list(importance = rises[1, ], se = rises[2, ])
-}
-
-# Each row's squared error, Brier score or misclassification.
-row_errors <- function(y, predicted) {
-  if (is.data.frame(predicted)) {
-    predicted <- if (ncol(predicted) == 1) predicted[[1]] else as.matrix(predicted)
-  }
-  if (is.atomic(predicted) && NROW(predicted) == NROW(y)) {
-    if (is_category(predicted) && NCOL(predicted) == 1) {
-      return(as.double(as.character(predicted) != as.character(y)))
-    }
-    target <- if (is_category(y) || NCOL(y) < NCOL(predicted)) indicators(y, predicted) else y
-    if (NCOL(target) == NCOL(predicted) && !is.null(target)) {
-      return(unname(rowSums(as.matrix((bare(target) - bare(predicted))^2))))
-    }
-  }
-  fail(
-    "argument",
-    c(
-      "The model's predictions do not suit its response.",
-      i = "Give {.arg predict_with} a function that returns a number, a class or class
-       probabilities for each row."
-    )
-  )
-}
-
-# What the `probabilities` of classes aim at; `NULL` if they are not such.
-indicators <- function(y, probabilities) {
-  classes <- if (NCOL(probabilities) == 1 && nlevels(as.factor(y)) == 2) {
-    levels(as.factor(y))[[2]]
-  } else if (all(y %in% c(colnames(probabilities), NA))) {
-    colnames(probabilities)
-  } else if (NCOL(probabilities) == nlevels(as.factor(y))) {
-    levels(as.factor(y))
-  }
-  if (!is.null(classes) && all(probabilities >= 0 & probabilities <= 1, na.rm = TRUE)) {
-    outer(as.character(y), classes, `==`)
-  }
 }

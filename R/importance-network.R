@@ -31,6 +31,16 @@ read_nnet <- function(object, data) {
   network <- list(layers = nnet_layers(object))
   if (is.null(object$terms)) {
     is_matched <- identical(ncol(data), as.integer(object$n[[1]]))
+    if (
+      is_matched &&
+        nrow(data) == nrow(object$fitted.values) &&
+        !is_same(predict(object, data.matrix(data)), object$fitted.values, 1e-8)
+    ) {
+      fail(
+        "stale_data",
+        "{.arg data} must hold the network's inputs, in the order that it took them."
+      )
+    }
     names <- if (is_matched) names(data) else paste0("x", seq_len(object$n[[1]]))
     return(c(network, list(term = as_labels(names), inputs = if (is_matched) data.matrix(data))))
   }
@@ -101,6 +111,16 @@ read_matrices <- function(layers, data) {
 
 network_importance <- function(network, method) {
   check_input_scales(network)
+  if (anyDuplicated(network$term)) {
+    tell(
+      "wide_terms",
+      c(
+        "Weights favour terms with several columns:
+         {quoted(unique(network$term[duplicated(network$term)]))}.",
+        i = "{.code method = \"permutation\"} does not."
+      )
+    )
+  }
   shares <- function(layer) {
     sweep(abs(layer), 2, pmax(colSums(abs(layer)), .Machine$double.xmin), `/`)
   }

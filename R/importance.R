@@ -19,15 +19,17 @@
 #' * `"signed"` multiplies the raw weights. Its size is the importance, and its sign the
 #'   `direction`. Sizes are added over a term's columns and over the outputs.
 #'
-#' Both assume inputs on one scale, and warn if standard deviations differ more than tenfold.
+#' Both assume inputs on one scale, and warn if standard deviations differ more than tenfold. Both
+#' favour a term with many columns, so with such a term `model = "network"` defaults to
+#' `"permutation"`. An nnet fitted without a formula takes its inputs' names from `data`, in order.
 #'
 #' @section Forests:
 #' From ranger or randomForest, for regression or classification.
 #' * `"permutation"` (the default) is the mean rise in a tree's error when the variable is
 #'   shuffled: squared error, the rate of misclassification, or for a probability forest the squared
 #'   shortfall of the true class. Trees are scored on their out-of-bag rows, for which the forest
-#'   needs `keep.inbag = TRUE`. If `data` is not the training data, every tree is scored on all of
-#'   it.
+#'   needs `keep.inbag = TRUE`. If `data` is not the training data in its original order, every
+#'   tree is scored on all of it, with a warning if the trees seem to have seen it.
 #' * `"conditional"` shuffles only within the cells that the tree's splits make of related
 #'   variables, so a mere proxy loses its rank. Two variables are related where a chi-squared test
 #'   of their cells has `1 - p` over `threshold`.
@@ -37,6 +39,7 @@
 #' `"permutation"` is the rise in the error of `predict()` on `data` when a variable is shuffled:
 #' squared error, the Brier score of probabilities, or the rate of misclassification. It also works
 #' for fitted linear models, selections and networks. Use held-out rows where you can.
+#' For a linear model, [vs_top()] then keeps the terms whose variables are all kept.
 #'
 #' @section Fitting the model here:
 #' With `model`, the terms of a formula, `lm`, `glm` or selection are given to a new model. The
@@ -54,8 +57,8 @@
 #' @param model `"linear"`, `"forest"` or `"network"`: the model to fit.
 #' @param model_args A named list of arguments for [ranger::ranger()], [nnet::nnet()] or
 #'   [neuralnet::neuralnet()].
-#' @param times A whole number: the shuffles of each variable. By default, 1 for each tree of a
-#'   forest, and 10 for other models.
+#' @param times A whole number, up to 10,000: the shuffles of each variable. By default, 1 for each
+#'   tree of a forest, and 10 for other models.
 #' @param threshold A number from 0 to 1. A larger one conditions on fewer variables.
 #' @param response The name of the response in `data`, for a model that does not record it.
 #' @param predict_with A function of the model and a data frame, in place of [predict()]. It returns
@@ -102,9 +105,9 @@ vs_importance <- function(
   if (missing(object)) {
     fail("argument", "{.arg object} is missing. Give a fitted model, a formula or a selection.")
   }
-  check_number(times, min = 1, whole = TRUE, null = TRUE)
+  check_number(times, min = 1, max = 10000, whole = TRUE, null = TRUE)
   check_number(threshold, min = 0, max = 1)
-  is_fitted <- is_selection(object) || class(object)[[1]] %in% c("lm", "aov", "glm", "negbin")
+  is_fitted <- is_linear_model(object)
   is_permuted <- is.null(model) && rlang::is_string(method) && tolower(method) == "permutation"
   is_own <- inherits(object, "formula") || is.character(object) || is.data.frame(object)
   arguments <- list(method = method, times = times, threshold = threshold)
@@ -147,11 +150,12 @@ importance_of_terms <- function(frame, arguments, source) {
   } else if (!is.list(frame$model_args) || !all(nzchar(rlang::names2(frame$model_args)))) {
     fail("argument", "{.arg model_args} must be a named list.")
   }
-  arguments$method <- choose_method(arguments$method, model)
   arguments$model <- model
   arguments$model_args <- frame$model_args
-  arguments$is_penalized <- inherits(source, "vs_penalized") && arguments$method == "coefficient"
   input <- selection_input(frame, needs_response = model == "linear")
+  default <- if (model == "network" && any(term_widths(input$design) > 1)) "permutation"
+  arguments$method <- choose_method(arguments$method %||% default, model)
+  arguments$is_penalized <- inherits(source, "vs_penalized") && arguments$method == "coefficient"
   if (length(input$design$classes) == 2) {
     input$spec$family <- read_family(stats::binomial())
     input[c("spec", "design")] <- prepare(input$spec)

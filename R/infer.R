@@ -23,8 +23,8 @@
 #' @inheritParams vs_cv
 #' @inheritSection vs_cv How a selection is repeated
 #' @param times A whole number of splits.
-#' @returns A data frame with a row for each candidate, the smallest p-value first: `term`, `df` (its
-#'   number of columns), `p_value`, and the `frequency` with which it was chosen.
+#' @returns A data frame with a row for each candidate, the smallest p-value first: `term`, `df`
+#'   (its number of columns), `p_value`, and the `frequency` with which it was chosen.
 #' @references Meinshausen, Meier and Bühlmann (2009). p-values for high-dimensional regression.
 #'   *Journal of the American Statistical Association* 104, 1671-1681.
 #' @seealso [plot.vs_infer()]
@@ -54,7 +54,8 @@ test_other_half <- function(runs, info) {
   ready <- function(run) {
     spec <- resample_spec(
       narrow_spec(info$spec, run$terms),
-      seq_len(row_count(info$spec))[-run$places]
+      seq_len(row_count(info$spec))[-run$places],
+      info$shares_data
     )
     spec$tol <- info$stages[[length(info$stages)]][["tol"]]
     run$input <- prepare(spec, as_given = TRUE)

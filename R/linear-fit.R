@@ -11,10 +11,16 @@ linear_fit.vs_selection <- function(x, ...) {
   c(input, run_job("estimate", input$design))
 }
 
-# The spec and design of one model, with its terms in the order of `labels`.
+# The spec and design of one model, in the order that `lm()` would give a formula of `labels`.
 model_input <- function(spec, labels) {
   spec <- narrow_spec(spec, labels)
   spec$terms <- spec$terms[intersect(labels, term_labels(spec))]
+  if (any(lengths(spec$terms) > 1)) {
+    appearance <- unique(unlist(spec$terms, use.names = FALSE))
+    spec$variables <- spec$variables[appearance]
+    spec$terms <- lapply(spec$terms, function(term) sort(match(term, appearance)))
+    spec$terms <- spec$terms[order(lengths(spec$terms))]
+  }
   prepare(spec, as_given = TRUE)
 }
 
@@ -103,7 +109,9 @@ by_level <- function(table, levels, contrasts, has_dummies) {
   }
 }
 
-bare <- function(x) if (NCOL(x) > 1) matrix(as.double(x), nrow(x)) else as.double(unclass(x))
+bare <- function(x) {
+  if (NCOL(x) > 1) matrix(as.double(x), nrow(x)) else as.double(unname(unclass(x)))
+}
 
 row_products <- function(a, b) {
   if (!is.matrix(a) || !is.matrix(b)) {

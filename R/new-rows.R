@@ -14,16 +14,15 @@ training_rows <- function(fit) {
 new_rows <- function(fit, data, replaces_unseen = FALSE) {
   spec <- fit$spec
   used <- unique(unlist(spec$terms[active_terms(fit)], use.names = FALSE))
-  needed <- free_variables(as.call(c(quote(list), spec$variables[used], spec$offsets)))
+  needed <- variables_in(c(spec$variables[used], spec$offsets))
   check_new_rows(data, needed, spec)
   count <- if (is.data.frame(data)) nrow(data) else NROW(data[[1]])
-  env <- spec_environment(spec, list())
   columns <- vector("list", length(spec$variables))
   is_unseen <- logical(count)
   for (i in used) {
     old <- fit$design$columns[[i]]
     name <- names(spec$variables)[[i]]
-    new <- as_column(new_values(spec$variables[[i]], old, data, spec, env), name, count)
+    new <- as_column(new_values(spec$variables[[i]], data, spec), name, count)
     if (all(is.na(new))) {
       new <- take_rows(old, rep(NA_integer_, count))
     }
@@ -39,16 +38,8 @@ new_rows <- function(fit, data, replaces_unseen = FALSE) {
     }
     columns[[i]] <- new
   }
-  offsets <- lapply(spec$offsets, function(expr) as.double(evaluate(expr, data, env)))
+  offsets <- lapply(spec$offsets, function(expr) as.double(new_values(expr, data, spec)))
   list(columns = columns, offset = Reduce(`+`, offsets), count = count, is_unseen = is_unseen)
-}
-
-# An expression's values on new rows, given its `old` ones.
-new_values <- function(expr, old, data, spec, env) {
-  if (is.name(expr) && !is.null(data[[as.character(expr)]])) {
-    return(data[[as.character(expr)]])
-  }
-  evaluate(spec$frozen[[deparse1(expr)]]$predvar %||% stats::makepredictcall(old, expr), data, env)
 }
 
 check_new_rows <- function(data, needed, spec) {

@@ -61,33 +61,33 @@ as_plain_data <- function(data, arg) {
 is_number_column <- function(x) is.numeric(x) && NCOL(x) == 1 && !inherits(x, "integer64")
 
 find_scale <- function(x, name, method) {
-  x <- as.double(x[!is.na(x)])
-  if (any(is.infinite(x))) {
+  x <- as.double(if (anyNA(x)) x[!is.na(x)] else x)
+  ends <- if (length(x) > 0) c(min(x), max(x)) else c(0, 0)
+  if (any(is.infinite(ends))) {
     fail("data", "{quoted(name)} has infinite values.", variable = name)
   }
-  if (length(x) == 0 || min(x) == max(x)) {
-    return(c(centre = c(x, 0)[[1]], spread = 1))
+  range <- ends[[2]] - ends[[1]]
+  if (range == 0 || method == "minmax") {
+    return(c(centre = ends[[1]], spread = if (range > 0) range else 1))
   }
-  range <- max(x) - min(x)
+  centre <- mean.default(x)
   # Dividing by the range first keeps the squares from overflowing.
-  if (method == "minmax") {
-    c(centre = min(x), spread = range)
-  } else {
-    c(centre = mean(x), spread = range * stats::sd((x - min(x)) / range))
-  }
+  c(centre = centre, spread = range * sqrt(sum(((x - centre) / range)^2) / (length(x) - 1)))
 }
 
 apply_scales <- function(data, scales) {
-  for (name in intersect(names(scales), names(data))) {
-    if (!is_number_column(data[[name]]) && !all(is.na(data[[name]]))) {
+  rescale <- function(x, scale, name) {
+    if (!is_number_column(x) && !all(is.na(x))) {
       fail(
         "data",
         "{quoted(name)} was numeric in the original data, but is not in {.arg newdata}.",
         variable = name
       )
     }
-    data[[name]] <- (as.double(data[[name]]) - scales[[name]][["centre"]]) /
-      scales[[name]][["spread"]]
+    (as.double(x) - scale[["centre"]]) / scale[["spread"]]
   }
-  data
+  names <- intersect(names(scales), names(data))
+  columns <- unclass(data)
+  columns[names] <- Map(rescale, columns[names], scales[names], names)
+  `class<-`(columns, "data.frame")
 }

@@ -16,7 +16,7 @@ print_heading <- function(x, title, model = family_title(details(x)$spec$family)
     " (",
     model,
     "; ",
-    if (!is.null(nobs(x))) paste0(count_of(nobs(x), "row"), ", "),
+    if (!is.na(nobs(x))) paste0(count_of(nobs(x), "row"), ", "),
     count_of(length(stage$candidates), "candidate"),
     ")"
   )

@@ -31,8 +31,8 @@
 #' @inheritParams vs_forward
 #' @inheritParams varselr-models
 #' @param alpha A number from 0 (ridge) to 1 (lasso).
-#' @param lambda Numbers, at least 0, in place of the path. In the methods, one number, `"min"` or
-#'   `"1se"`; by default the chosen one. A number that is not on the path is fitted exactly.
+#' @param lambda Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
+#'   `"min"` or `"1se"`; by default the chosen one. One that is not on the path is fitted exactly.
 #' @param folds A number of folds, or a fold id for each row. Folds are stratified for a binomial
 #'   response.
 #' @param rule `"1se"` chooses the largest `lambda` whose error is within one standard error of the
@@ -102,9 +102,9 @@ select_by_penalty <- function(frame, alpha) {
   lambda <- frame$lambda
   if (
     !is.null(lambda) &&
-      !(is.numeric(lambda) && length(lambda) > 0 && all(is.finite(lambda) & lambda >= 0))
+      !(is.numeric(lambda) && length(lambda) %in% 1:10000 && all(is.finite(lambda) & lambda >= 0))
   ) {
-    fail("argument", "{.arg lambda} must be finite numbers, at least 0.")
+    fail("argument", "{.arg lambda} must be up to 10,000 finite numbers, each at least 0.")
   }
   rule <- check_choice(frame$rule, c("1se", "min"), arg = "rule")
   input <- selection_input(frame)
@@ -115,6 +115,11 @@ select_by_penalty <- function(frame, alpha) {
     rule = rule,
     include = input$design$labels[input$include]
   )
+  if (length(input$include) > 0 && !is.null(input$design$glm)) {
+    # No penalty keeps these terms from separating the rows.
+    unpenalized <- model_input(input$spec, arguments$include)$design
+    report_health(assess_model(unpenalized)$health, unpenalized$labels)
+  }
   path <- run_penalized(input, arguments)
   chosen <- choose_lambda(path, rule)
   models <- lapply(seq_along(path$lambda), penalized_terms, path, input)

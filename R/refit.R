@@ -123,6 +123,7 @@ frozen_predvars <- function(terms, spec, field) {
 # The fit must have the rank and deviance that the search reported. R tests rank on uncentred
 # columns, so it may need a smaller tolerance, and `glm()` may need help to start or to finish.
 refit_reported <- function(spec, formula, reported, arguments = list()) {
+  check_matrix(row_count(spec), reported$rank)
   attempt <- function(extra) {
     fit <- tryCatch(
       suppressWarnings(refit(spec, formula, replace(arguments, names(extra), extra))),
@@ -145,10 +146,7 @@ refit_reported <- function(spec, formula, reported, arguments = list()) {
 }
 
 has_deviance <- function(fit, reported) {
-  health <- reported$health
-  is_doubtful <- isTRUE(health$perfect) ||
-    length(health$separating) > 0 ||
-    !is.null(health$unconverged)
+  is_doubtful <- isTRUE(reported$health$perfect) || has_trouble(reported$health)
   floor <- if (inherits(fit, "glm")) 1e-6 else 1e-20 * sum(fit$fitted.values^2)
   is_doubtful || abs(stats::deviance(fit) - reported$deviance) <= 1e-4 * reported$deviance + floor
 }
@@ -184,6 +182,8 @@ refuse_refit <- function(fit, spec) {
 
 refit_as_reported <- function(spec, picked) {
   fit <- refit_reported(spec, model_formula(spec, picked$terms, NULL), picked)
+  # `lm()` fixes knots for `predict()`, but would take `mean(x)` from the new rows.
+  attr(fit$terms, "predvars") <- freeze_arguments(attr(fit$terms, "predvars"), spec)
   if (has_global_data(spec)) {
     fit$call <- as.call(append(
       as.list(fit$call),

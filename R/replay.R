@@ -37,14 +37,19 @@ replay_job <- function(runs, job, ready, finish, ...) {
   })
 }
 
-# The spec as if the data had only these of the rows used, so every basis is built afresh.
-resample_spec <- function(spec, places) {
+# The spec as if the data had only these of the rows used. Unless `shares_data`, they are copied,
+# so that every basis is built afresh.
+resample_spec <- function(spec, places, shares_data = FALSE) {
   rows <- if (is.null(spec$rows)) places else spec$rows[places]
-  spec$data <- lapply(spec$data, function(x) if (is.null(dim(x))) x[rows] else take_rows(x, rows))
-  spec$weights <- take_rows(spec$weights, rows)
-  spec$count <- length(rows)
-  spec$na_action <- "na.fail"
   spec[c("rows", "row_names", "incomplete", "culprits", "omitted", "removed")] <- NULL
+  spec$na_action <- "na.fail"
+  if (shares_data) {
+    spec$rows <- rows
+  } else {
+    spec$data <- lapply(spec$data, take_rows, rows)
+    spec$weights <- take_rows(spec$weights, rows)
+    spec$count <- length(rows)
+  }
   # Complete contrasts do not change a fit, and theirs would not suit a sample that lacks a level.
   is_complete <- function(coding) is.matrix(coding$contrasts) && diff(dim(coding$contrasts)) == -1
   spec$codings <- spec$codings[!vapply(spec$codings, is_complete, NA)]

@@ -5,16 +5,24 @@
 resampling_input <- function(selection, size) {
   check_selection(selection)
   info <- details(selection)
-  if (info$stages[[1]]$kind == "top" && is.null(info$stages[[1]]$arguments[["model"]])) {
+  is_foreign <- function(stage) stage$kind == "top" && is.null(stage$arguments[["model"]])
+  if (any(vapply(info$stages, is_foreign, NA))) {
     fail(
       "unsupported",
       c(
-        "This selection ranks a model that was fitted elsewhere, which varselr cannot refit.",
+        "This selection ranks a model that was already fitted, which varselr cannot repeat.",
         i = "Use {.code vs_importance(formula, data, model =)}."
       )
     )
   }
   check_raw_variables(info$spec)
+  calls <- Filter(is.call, spec_expressions(info$spec))
+  env <- spec_environment(info$spec, list())
+  info$shares_data <- all(vapply(calls, is_rowwise, NA, info$spec$data, env))
+  # Text becomes a factor once, and not in every sample.
+  is_text <- vapply(info$spec$data, is.character, NA) &
+    !names(info$spec$data) %in% variables_in(calls)
+  info$spec$data[is_text] <- lapply(info$spec$data[is_text], factor)
   info$design <- silently(prepare(info$spec, as_given = TRUE, needs_response = FALSE))$design
   rows <- size(row_count(info$spec))
   columns <- sum(term_widths(info$design)) + info$spec$intercept
@@ -79,7 +87,7 @@ run_samples <- function(task, info) {
   start <- function(item) {
     places <- info$draw(item$sample, info)
     list(
-      spec = resample_spec(info$spec, places),
+      spec = resample_spec(info$spec, places, info$shares_data),
       places = places,
       seed = item$seed,
       is_doubtful = FALSE

@@ -14,6 +14,9 @@
 #' * `coef()`, `predict()`, `summary()`, `tidy()` and `glance()` describe that fit. Its standard
 #'   errors and p-values take no account of the selection, and so are too small.
 #'
+#' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
+#' refuses a term that has no value for new rows, such as `rank(x)`.
+#'
 #' If rows were left out, the fit's call has `subset = used_rows(response)`, which refuses other
 #' data. To refit on other data, pass `subset = NULL` to `update()`.
 #'
@@ -21,7 +24,8 @@
 #'
 #' @param x,object A selection.
 #' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
-#'   its models, and for a penalised fit `lambda` does. `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
+#'   its models, and for a penalised fit `lambda` does. `predict()` passes other arguments on to
+#'   [predict.lm()] or [predict.glm()].
 #' @param conf.int,conf.level `TRUE` adds confidence limits at this level, by [confint()].
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
 #' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
@@ -78,11 +82,19 @@ formula.vs_selection <- function(x, ...) {
 #' @rdname vs_terms
 #' @export
 coef.vs_selection <- function(object, ...) {
-  if (is_summarised(details(object)$spec)) {
-    coef.vs_compressed(object, ...)
-  } else {
-    coef(vs_model(object, ...))
+  fit <- quick_fit(object, ...)
+  if (is.null(fit)) coef(vs_model(object, ...)) else name_coefficients(fit)
+}
+
+# The engine's fit of the chosen model, or `NULL` where R's own might differ by more than rounding.
+quick_fit <- function(x, ...) {
+  spec <- details(x)$spec
+  if (is_summarised(spec)) {
+    return(linear_fit(x, ...))
   }
+  fit <- if (!isTRUE(spec$family$estimates_theta)) linear_fit(x, ...)
+  is_doubtful <- has_trouble(fit$health) || length(fit$health$nearly_aliased) > 0
+  if (!is_doubtful) fit
 }
 
 #' @rdname vs_terms
@@ -97,9 +109,25 @@ predict.vs_selection <- function(object, newdata = NULL, ...) {
   }
   arguments <- list(...)
   picks <- rlang::names2(arguments) %in% c("n_terms", "criterion")
-  fit <- do.call(vs_model, c(list(object), arguments[picks]))
+  newdata <- as_source(newdata)
+  is_plain <- all(picks | rlang::names2(arguments) == "type") &&
+    isTRUE(c(arguments[["type"]], "link")[[1]] %in% c("link", "response")) &&
+    (is.null(newdata) || is.data.frame(newdata))
+  fit <- if (is_plain) do.call(quick_fit, c(list(object), arguments[picks]))
+  if (!is.null(fit) && !anyNA(fit$coefficients)) {
+    return(predict_linear(fit, newdata, arguments[["type"]] %||% "link"))
+  }
+  predict_refit(
+    do.call(vs_model, c(list(object), arguments[picks])),
+    newdata,
+    arguments[!picks],
+    details(object)$spec
+  )
+}
+
+predict_refit <- function(fit, newdata, arguments, spec) {
   known <- names(formals(if (inherits(fit, "glm")) stats::predict.glm else stats::predict.lm))
-  unknown <- setdiff(rlang::names2(arguments)[!picks], c(known, ""))
+  unknown <- setdiff(rlang::names2(arguments), c(known, ""))
   if (length(unknown) > 0) {
     fail(
       "argument",
@@ -109,16 +137,13 @@ predict.vs_selection <- function(object, newdata = NULL, ...) {
       )
     )
   }
-  newdata <- as_source(newdata)
   if (!is.null(newdata)) {
-    check_new_rows(newdata, all.vars(stats::delete.response(fit$terms)), details(object)$spec)
+    predictors <- stats::delete.response(fit$terms)
+    check_new_rows(newdata, all.vars(predictors), spec)
+    # Refuses a term that has no value for new rows.
+    lapply(Filter(is.call, as.list(attr(predictors, "variables"))[-1]), new_values, newdata, spec)
   }
-  call <- as.call(c(
-    quote(predict),
-    quote(fit),
-    if (!is.null(newdata)) quote(newdata),
-    arguments[!picks]
-  ))
+  call <- as.call(c(quote(predict), quote(fit), if (!is.null(newdata)) quote(newdata), arguments))
   with_context(eval(call), "data", "The model cannot predict these rows.")
 }
 

@@ -11,7 +11,7 @@ print.vs_subsets <- function(x, digits = 5, n = 40, ...) {
   ))
   cat("\n")
   table <- utils::head(plain_table(x), n)
-  # `value` repeats another column unless the criterion has none, and long models would wrap.
+  # `value` repeats another column unless the criterion has none.
   is_repeat <- vapply(table, identical, NA, table$value) & names(table) != "value"
   is_shown <- !vapply(table, function(column) all(is.na(column)), NA) &
     !(names(table) == "value" & any(is_repeat))
@@ -39,16 +39,20 @@ print.vs_best <- function(x, digits = 5, ...) {
   print_subsets_conclusion(x)
 }
 
-# Puts the models last, cut to the room that the numbers leave.
+# Puts the models beside their numbers if there is room, and otherwise below them.
 print_models <- function(table, digits) {
   numbers <- table[names(table) != "model"]
-  widths <- pmax(
-    nchar(names(numbers)),
-    vapply(numbers, function(column) max(nchar(format(column, digits = digits))), 1)
-  )
-  room <- getOption("width") - sum(widths + 1) - 2
-  numbers$model <- shorten(table$model, if (room >= 24) room else getOption("width") - 2)
+  width <- function(name) max(nchar(c(name, format(table[[name]], digits = digits)), "width")) + 1
+  if (sum(vapply(names(table), width, 1)) < getOption("width")) {
+    return(print_table(cbind(numbers, table["model"]), digits))
+  }
   print_table(numbers, digits)
+  cat("\n")
+  keys <- paste0(" ", format(c(names(table)[[1]], table[[1]]), justify = "right"), " ")
+  wrap <- function(key, model) {
+    strwrap(model, getOption("width") - nchar(key), initial = key, prefix = strrep(" ", nchar(key)))
+  }
+  writeLines(unlist(Map(wrap, keys, c("model", table$model))))
 }
 
 print_subsets_conclusion <- function(x) {

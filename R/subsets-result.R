@@ -45,12 +45,8 @@ new_subsets <- function(columns, class, input, arguments, found, models, chosen)
     warn("time_limit", "{gap_note(stage)}")
   }
   healths <- lapply(found$rankings, `[[`, "health")
-  has_trouble <- vapply(
-    healths,
-    function(health) length(c(health$separating, health$unconverged)) > 0,
-    NA
-  )
-  health <- report_health(healths[[which.max(has_trouble)]], input$design$labels)
+  worst <- healths[[which.max(vapply(healths, has_trouble, NA))]]
+  health <- report_health(worst, input$design$labels)
   if (any(vapply(found$rankings, `[[`, NA, "one_sided"))) {
     tell_one_class()
   }

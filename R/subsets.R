@@ -189,7 +189,7 @@ vs_best <- function(
   columns <- list(
     criterion = vapply(found$requests, `[[`, "", "name"),
     value = vapply(models, `[[`, 1, "value"),
-    n_terms = vapply(models, function(model) length(model$terms), 1L),
+    n_terms = model_sizes(models),
     model = vapply(models, function(model) model_label(model$terms), "")
   )
   new_subsets(columns, "vs_best", input, arguments, found, models, models[[1]])

@@ -10,8 +10,8 @@
 #' @param include Terms that are always kept: labels or a one-sided formula. They count towards
 #'   `share` or `n`.
 #' @param exclude Terms that are never kept. They and their interactions leave the total.
-#' @returns A [selection][vs_terms] with the columns of `importance`, and `kept`. Its [vs_model()] is
-#'   the linear model or GLM of the kept terms, whatever model ranked them.
+#' @returns A [selection][vs_terms] with the columns of `importance`, and `kept`. Its
+#'   [vs_model()] is the linear model or GLM of the kept terms, whatever model ranked them.
 #' @seealso [plot.vs_importance()]
 #' @examples
 #' top <- vs_importance(mpg ~ ., mtcars) |> vs_top(share = 0.7)
@@ -64,7 +64,39 @@ vs_top <- function(importance, share = 0.9, ..., n = NULL, include = NULL, exclu
     terms = terms,
     shares = columns[c("term", "share")]
   )
+  if (!is.null(input$linear)) {
+    input <- linear_top_input(input$linear, labels, arguments$include)
+    stage <- linear_top_stage(stage, input)
+    terms <- c(terms, unlist(term_variables(input$spec)[stage$terms]))
+  }
   new_selection(c(columns, list(kept = columns$term %in% terms)), "vs_top", input, stage, list())
+}
+
+# Permutation ranks a linear model's raw variables, but the selection is of its own terms.
+term_variables <- function(spec) {
+  lapply(spec$terms, function(term) {
+    as_labels(setdiff(variables_in(spec$variables[term]), names(spec$scope)))
+  })
+}
+
+linear_top_input <- function(input, candidates, included) {
+  uses_only <- function(allowed) {
+    vapply(term_variables(input$spec), function(own) all(own %in% allowed), NA)
+  }
+  input$spec <- remove_terms(input$spec, which(!uses_only(candidates)), "excluded")
+  is_inherited <- term_labels(input$spec) %in% input$earlier$include
+  input$include <- as_model(input$spec, which(is_inherited | uses_only(included)))
+  input
+}
+
+# A term has the rank of its least important variable.
+linear_top_stage <- function(stage, input) {
+  ranked <- stage$shares$term
+  least <- function(own) ranked[max(match(own, ranked))]
+  stage$ranked_as <- vapply(term_variables(input$spec), least, "", USE.NAMES = FALSE)
+  is_kept <- vapply(term_variables(input$spec), function(own) all(own %in% stage$terms), NA)
+  stage$terms <- term_labels(input$spec)[sort(union(input$include, which(is_kept)))]
+  stage
 }
 
 top_terms <- function(ranking, spec, arguments) {
@@ -81,7 +113,7 @@ top_terms <- function(ranking, spec, arguments) {
 }
 
 top_reasons <- function(stage, is_kept) {
-  rank <- match(stage$candidates, stage$shares$term)
+  rank <- match(stage$ranked_as %||% stage$candidates, stage$shares$term)
   share <- round(100 * stage$shares$share[rank], 1)
   ifelse(is.na(rank), "not ranked", paste0("rank ", rank, ", with ", share, "% of the importance"))
 }

@@ -33,7 +33,7 @@ plan_validation <- function(frame, criteria, input) {
 
 held_out_columns <- function(data, spec) {
   check_raw_variables(spec)
-  used <- free_variables(as.call(c(quote(list), spec$variables, spec$response, spec$offsets)))
+  used <- variables_in(spec_expressions(spec))
   weights <- if (!is.null(spec$weights)) spec$name_of_weights %||% "weights"
   needed <- union(intersect(names(spec$data), used), weights)
   if (!all(needed %in% names(data))) {
@@ -72,12 +72,10 @@ validation_request <- function(plan, name, input) {
 
 # The spec's rows followed by new ones. Bases such as splines are those of the training rows.
 append_rows <- function(spec, data) {
-  expressions <- c(spec$variables, spec$response, spec$offsets, use.names = FALSE)
+  expressions <- spec_expressions(spec)
   names <- frame_names(expressions)
-  env <- spec_environment(spec)
   append <- function(old, expr, name) {
-    new <- evaluate(if (is.call(expr)) stats::makepredictcall(old, expr) else expr, data, env)
-    append_values(old, spec$rows, new, name)
+    append_values(old, spec$rows, new_values(expr, data, spec), name)
   }
   values <- `names<-`(Map(append, evaluate_all(spec, expressions), expressions, names), names)
   is_symbol <- vapply(expressions, is.name, NA)

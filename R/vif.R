@@ -34,6 +34,15 @@ vs_vif <- function(
   check_no_dots(...)
   spec <- read_input(environment())
   spec$intercept <- TRUE
+  if (
+    inherits(formula, "glm") &&
+      formula$converged &&
+      min(formula$weights) > 1e-6 * max(formula$weights)
+  ) {
+    # A sound fit has the working weights already.
+    spec$weights <- replace(numeric(spec$count), used_rows(spec), formula$weights)
+    spec[c("family", "response")] <- NULL
+  }
   input <- prepare(spec, needs_response = FALSE)
   labels <- input$design$labels
   result <- run_job("vif", input$design)

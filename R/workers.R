@@ -67,7 +67,7 @@ with_seed <- function(seed, expr) {
     if (is.null(old)) {
       rm(".Random.seed", envir = globalenv())
     } else {
-      assign(".Random.seed", old, globalenv())
+      rlang::env_poke(globalenv(), ".Random.seed", old)
     }
   )
   set.seed(seed, kind = "Mersenne-Twister", normal.kind = "Inversion", sample.kind = "Rejection")

@@ -19,7 +19,8 @@ or list of chunk names for \code{read}; or a list of data frames.}
 \item{weights}{An expression for the weights, in the columns of the data.}
 
 \item{folds}{The folds for \code{\link[=vs_lasso]{vs_lasso()}} and \code{\link[=vs_ridge]{vs_ridge()}}: their number, or an expression in the
-columns that gives each row's fold id. At most 100. With 1 the summary is smallest, and cannot
+columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
+folds are dealt in short runs of rows. With 1 the summary is smallest, and cannot
 be cross-validated.}
 }
 \value{
@@ -34,9 +35,9 @@ exactly the answer that it would in memory. The summary takes the place of \code
 }
 \details{
 \code{coef()}, \code{predict()} and \code{summary()} work on the summary itself, for the model with every term,
-and on selections made from it. PRESS, criteria of accuracy, GLMs, \code{\link[=vs_model]{vs_model()}} and resampling
-need the rows, and say so. \code{c()} merges summaries of different rows that have the same formula,
-weights and kind of folds.
+and on selections made from it. PRESS, criteria of accuracy, GLMs, \code{\link[=vs_model]{vs_model()}},
+\code{\link[=vs_importance]{vs_importance()}} and resampling need the rows, and say so. \code{c()} merges summaries of different
+rows that have the same formula, weights and kind of folds.
 
 A chunk that cannot be read or used stops the job, and the error names it.
 }
@@ -59,7 +60,8 @@ Any other term is refused. Compute it in the query, or in \code{read}.
 \section{Size}{
 
 For \code{p} columns, counting every level of a factor, the summary has \code{(folds + 1) * p^2} numbers.
-It also keeps a row of the data for each level, and at least one, to remember their types.
+Arrow may read up to 1 GB ahead of a query, a partitioned dataset or a very large file.
+The summary also keeps a row of the data for each level, and at least one, for their types.
 }
 
 \section{Workers}{

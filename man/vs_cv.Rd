@@ -17,7 +17,7 @@ together. Folds are stratified for a binomial response.}
 
 \item{...}{Must be empty.}
 
-\item{repeats}{A whole number: how many times to draw the folds.}
+\item{repeats}{A whole number, up to 1,000: how many times to draw the folds.}
 
 \item{threshold}{A number: an event is predicted when its probability exceeds this.}
 
@@ -55,7 +55,10 @@ Samples run on threads. If you have set a \code{\link[future:plan]{future::plan(
 only its own cores. \code{\link[=set.seed]{set.seed()}} gives the same result either way.
 }
 
-\section{Unseen levels}{
+\section{Held-out rows}{
+
+A term such as \code{I(x - mean(x))} takes its statistics from the training rows. One that cannot,
+such as \code{rank(x)} or \code{cut(x, 3)}, is refused.
 
 A held-out row with a level that the training rows lack is predicted as if it had their most
 frequent level. The column \code{unseen} counts such rows.

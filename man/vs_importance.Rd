@@ -41,8 +41,8 @@ names.}
 \item{model_args}{A named list of arguments for \code{\link[ranger:ranger]{ranger::ranger()}}, \code{\link[nnet:nnet]{nnet::nnet()}} or
 \code{\link[neuralnet:neuralnet]{neuralnet::neuralnet()}}.}
 
-\item{times}{A whole number: the shuffles of each variable. By default, 1 for each tree of a
-forest, and 10 for other models.}
+\item{times}{A whole number, up to 10,000: the shuffles of each variable. By default, 1 for each
+tree of a forest, and 10 for other models.}
 
 \item{threshold}{A number from 0 to 1. A larger one conditions on fewer variables.}
 
@@ -101,7 +101,9 @@ multiplies the layers through. The result sums to 1.
 \code{direction}. Sizes are added over a term's columns and over the outputs.
 }
 
-Both assume inputs on one scale, and warn if standard deviations differ more than tenfold.
+Both assume inputs on one scale, and warn if standard deviations differ more than tenfold. Both
+favour a term with many columns, so with such a term \code{model = "network"} defaults to
+\code{"permutation"}. An nnet fitted without a formula takes its inputs' names from \code{data}, in order.
 }
 
 \section{Forests}{
@@ -111,8 +113,8 @@ From ranger or randomForest, for regression or classification.
 \item \code{"permutation"} (the default) is the mean rise in a tree's error when the variable is
 shuffled: squared error, the rate of misclassification, or for a probability forest the squared
 shortfall of the true class. Trees are scored on their out-of-bag rows, for which the forest
-needs \code{keep.inbag = TRUE}. If \code{data} is not the training data, every tree is scored on all of
-it.
+needs \code{keep.inbag = TRUE}. If \code{data} is not the training data in its original order, every
+tree is scored on all of it, with a warning if the trees seem to have seen it.
 \item \code{"conditional"} shuffles only within the cells that the tree's splits make of related
 variables, so a mere proxy loses its rank. Two variables are related where a chi-squared test
 of their cells has \code{1 - p} over \code{threshold}.
@@ -125,6 +127,7 @@ of their cells has \code{1 - p} over \code{threshold}.
 \code{"permutation"} is the rise in the error of \code{predict()} on \code{data} when a variable is shuffled:
 squared error, the Brier score of probabilities, or the rate of misclassification. It also works
 for fitted linear models, selections and networks. Use held-out rows where you can.
+For a linear model, \code{\link[=vs_top]{vs_top()}} then keeps the terms whose variables are all kept.
 }
 
 \section{Fitting the model here}{

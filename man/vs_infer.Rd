@@ -14,8 +14,8 @@ vs_infer(selection, times = 50, ...)
 \item{...}{Must be empty.}
 }
 \value{
-A data frame with a row for each candidate, the smallest p-value first: \code{term}, \code{df} (its
-number of columns), \code{p_value}, and the \code{frequency} with which it was chosen.
+A data frame with a row for each candidate, the smallest p-value first: \code{term}, \code{df}
+(its number of columns), \code{p_value}, and the \code{frequency} with which it was chosen.
 }
 \description{
 The p-values of a selected model are too small, because the same rows chose it. \code{vs_infer()}

@@ -50,7 +50,8 @@ vs_ridge(
 }
 \arguments{
 \item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
-weights, offset and family; or a selection, which supplies its chosen terms.}
+weights, offset and family; a selection, which supplies its chosen terms; or for least squares
+the result of \code{\link[=vs_compress]{vs_compress()}}.}
 
 \item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
 formula's environment.}
@@ -59,8 +60,8 @@ formula's environment.}
 
 \item{alpha}{A number from 0 (ridge) to 1 (lasso).}
 
-\item{lambda}{Numbers, at least 0, in place of the path. In the methods, one number, \code{"min"} or
-\code{"1se"}; by default the chosen one. A number that is not on the path is fitted exactly.}
+\item{lambda}{Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
+\code{"min"} or \code{"1se"}; by default the chosen one. One that is not on the path is fitted exactly.}
 
 \item{folds}{A number of folds, or a fold id for each row. Folds are stratified for a binomial
 response.}

@@ -34,7 +34,8 @@ vs_model(x, ...)
 \item{x, object}{A selection.}
 
 \item{...}{For the result of \code{\link[=vs_subsets]{vs_subsets()}} or \code{\link[=vs_best]{vs_best()}}, \code{n_terms} or \code{criterion} picks one of
-its models, and for a penalised fit \code{lambda} does. \code{predict()} passes other arguments on to \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
+its models, and for a penalised fit \code{lambda} does. \code{predict()} passes other arguments on to
+\code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
 
@@ -61,6 +62,9 @@ fit finds its variables through its formula, so \code{\link[=update]{update()}} 
 \item \code{coef()}, \code{predict()}, \code{summary()}, \code{tidy()} and \code{glance()} describe that fit. Its standard
 errors and p-values take no account of the selection, and so are too small.
 }
+
+On new rows, a term such as \code{I(x - mean(x))} keeps the mean of the original ones. \code{predict()}
+refuses a term that has no value for new rows, such as \code{rank(x)}.
 
 If rows were left out, the fit's call has \code{subset = used_rows(response)}, which refuses other
 data. To refit on other data, pass \code{subset = NULL} to \code{update()}.

@@ -21,8 +21,8 @@ vs_top(importance, share = 0.9, ..., n = NULL, include = NULL, exclude = NULL)
 \item{exclude}{Terms that are never kept. They and their interactions leave the total.}
 }
 \value{
-A \link[=vs_terms]{selection} with the columns of \code{importance}, and \code{kept}. Its \code{\link[=vs_model]{vs_model()}} is
-the linear model or GLM of the kept terms, whatever model ranked them.
+A \link[=vs_terms]{selection} with the columns of \code{importance}, and \code{kept}. Its
+\code{\link[=vs_model]{vs_model()}} is the linear model or GLM of the kept terms, whatever model ranked them.
 }
 \description{
 Keeps the fewest terms that make up \code{share} of the total importance, or the \code{n} most important.

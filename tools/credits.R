@@ -10,8 +10,8 @@ authors <- vapply(crates$authors, function(names) toString(sub(" *<.*", "", name
 authors <- ifelse(nzchar(authors), authors, paste("the authors of", crates$name))
 writeLines(
   c(
-    "The release tarball bundles these Rust crates in src/rust/vendor.tar.xz, with any licence files",
-    "that they ship. Each is the copyright of its authors, under the licence in brackets.",
+    "The release tarball bundles these Rust crates in src/rust/vendor.tar.xz, with any licence",
+    "files that they ship. Each is the copyright of its authors, under the licence in brackets.",
     "",
     paste0(crates$name, " ", crates$version, " (", crates$license, "): ", authors)
   ),

@@ -23,6 +23,9 @@ small_data <- function(seed = 1, n = 40) {
   d
 }
 
+# CRAN limits the time that tests may take.
+seeds <- function(count) seq_len(if (Sys.getenv("NOT_CRAN") == "true") count else count %/% 5)
+
 coin <- function(p = 0.5) runif(1) < p
 
 pick <- function(x, size = 1) x[sample.int(length(x), size)]

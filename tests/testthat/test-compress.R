@@ -5,7 +5,7 @@ random_chunks <- function(d) {
 }
 
 test_that("any chunking gives the results of the data in memory", {
-  for (seed in 1:60) {
+  for (seed in seeds(60)) {
     problem <- random_problem(seed)
     d <- transform(problem$data, t = 1.7e9 + seq_along(a), k = i * 5, fold = seq_along(a) %% 3)
     d <- d[order(d[[pick(c("f", "g", "h", "i"))]], decreasing = coin()), ]
@@ -194,4 +194,20 @@ test_that("Arrow, DuckDB and real workers give the answer of lm()", {
   expect_identical(details(run(files))$spec$summary$folds, details(alone)$spec$summary$folds)
   expect_equal(coef(alone), expected)
   expect_error(run(c(files, "missing.parquet")), "missing.parquet", class = "varselr_error_chunk")
+})
+
+test_that("an identifier is refused, and a dataset's bad file is named", {
+  for (n in c(40, 5000)) {
+    d <- transform(small_data(n = n), id = paste0("p", seq_len(n)))
+    expect_error(vs_compress(y ~ a + id, d), "identifier", class = "varselr_error_data")
+  }
+  skip_if_not_installed("arrow")
+  folder <- withr::local_tempdir()
+  arrow::write_parquet(small_data(), file.path(folder, "good.parquet"))
+  arrow::write_parquet(transform(small_data(), a = Inf), file.path(folder, "spoilt.parquet"))
+  expect_error(
+    vs_compress(y ~ a, arrow::open_dataset(folder)),
+    "spoilt",
+    class = "varselr_error_chunk"
+  )
 })

@@ -113,3 +113,26 @@ test_that("a forest that lacks something names the argument to refit with", {
   fit <- randomForest::randomForest(y ~ ., d, ntree = 20, keep.inbag = TRUE)
   expect_error(vs_importance(fit, transform(d, a = -a)), class = "varselr_error_stale_data")
 })
+
+test_that("training rows in another order are not called held out", {
+  d <- forest_data(1, 300)
+  for (y in list(d$y, factor(d$y > 4))) {
+    d$y <- y
+    fits <- list(
+      ranger::ranger(y ~ ., d, num.trees = 100, keep.inbag = TRUE, num.threads = 1),
+      randomForest::randomForest(y ~ ., d, ntree = 100, keep.inbag = TRUE)
+    )
+    for (fit in fits) {
+      expect_warning(vs_importance(fit, d[order(d$a), ]), class = "varselr_warning_training_rows")
+      expect_error(vs_importance(fit, transform(d, a = -a)), class = "varselr_error_stale_data")
+    }
+  }
+})
+
+test_that("ranger's logical response is read", {
+  d <- transform(forest_data(1), y = y > 4)
+  for (probability in c(FALSE, TRUE)) {
+    fit <- ranger::ranger(y ~ ., d, keep.inbag = TRUE, probability = probability, num.threads = 1)
+    expect_equal(vs_importance(fit, d)$term[[1]], "a")
+  }
+})

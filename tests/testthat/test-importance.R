@@ -147,3 +147,40 @@ test_that("forests and networks are fitted as stages", {
     class = "varselr_error_argument"
   )
 })
+
+test_that("the model's own levels decide the event", {
+  d <- transform(mtcars, am = factor(am, 1:0, c("manual", "auto")))
+  fit <- glm(am ~ wt + drat, binomial, d)
+  permuted <- function(data) withr::with_seed(1, by_term(vs_importance(fit, data, "permutation")))
+  expect_gt(permuted(d)[["wt"]], 0.1)
+  expect_equal(permuted(transform(d, am = as.character(am))), permuted(d))
+  expect_equal(permuted(transform(d, am = relevel(am, "auto"))), permuted(d))
+})
+
+test_that("the top variables of a linear model keep its terms, weights and includes", {
+  d <- transform(small_data(n = 200), y = 3 * a^2 + 2 * b + c / 5, e = runif(200, 1, 3))
+  fit <- lm(y ~ poly(a, 2) + b + z + b:z, d, weights = 1 / e^2)
+  top <- vs_top(vs_importance(fit, d, "permutation"), n = 2)
+  expect_equal(coef(top), coef(lm(y ~ poly(a, 2) + b, d, weights = 1 / e^2)))
+  expect_match(vs_audit(top)$reason[[1]], "rank 1")
+  chosen <- vs_forward(y ~ poly(a, 2) + b + z, d, include = "z")
+  top <- vs_top(vs_importance(chosen, method = "permutation"), n = 1)
+  expect_equal(vs_terms(top), c("poly(a, 2)", "z"))
+  expect_error(vs_cv(top), class = "varselr_error_unsupported")
+})
+
+test_that("another class of model keeps its family and offset", {
+  skip_if_not_installed("MASS")
+  fit <- glm(Claims ~ District + Age + offset(log(Holders)), poisson, MASS::Insurance)
+  foreign <- structure(fit, class = c("foreign", class(fit)))
+  expect_equal(coef(vs_top(vs_importance(foreign), n = 2)), coef(fit))
+})
+
+test_that("a network does not favour a factor for its many columns", {
+  skip_if_not_installed("nnet")
+  d <- transform(small_data(n = 500), region = factor(sample(10, 500, TRUE)))
+  expect_equal(vs_importance(y ~ a + b + region, d, model = "network")$term, c("a", "b", "region"))
+  fit <- nnet::nnet(d[c("a", "b", "z")], d$y, size = 2, linout = TRUE, trace = FALSE)
+  expect_equal(vs_importance(fit, d[c("a", "b", "z")], "signed")$term[[1]], "a")
+  expect_error(vs_importance(fit, d[c("z", "b", "a")]), class = "varselr_error_stale_data")
+})

@@ -165,3 +165,9 @@ test_that("a design that is too large is refused before it is built", {
   d <- data.frame(y = seq_len(n), zip = gl(30000, 1, n), x = sqrt(seq_len(n)))
   expect_error(vs_forward(y ~ ., d), "`zip`", class = "varselr_error_too_large")
 })
+
+test_that("a slope nested in a constant factor is not lost", {
+  d <- transform(small_data(), flag = TRUE)
+  expect_error(vs_criteria(y ~ flag / a, d), "as `a`", class = "varselr_error_data")
+  expect_equal(vs_terms(quietly(vs_backward(y ~ flag * a, d))), "a")
+})

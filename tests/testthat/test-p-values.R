@@ -24,7 +24,7 @@ p_value_loop <- function(fit, upper, direction, test, enter = 0.05, remove = 0.1
 
 test_that("p-value moves equal those of add1() and drop1()", {
   families <- list(NULL, NULL, binomial(), poisson(), Gamma("log"), quasipoisson())
-  for (seed in 1:120) {
+  for (seed in seeds(120)) {
     family <- families[[seed %% 6 + 1]]
     problem <- random_problem(seed, family %||% gaussian(), aliased = FALSE, n = 150)
     direction <- pick(c("forward", "backward", "both"))

@@ -1,5 +1,5 @@
 test_that("paths equal step()'s on random problems", {
-  for (seed in 1:500) {
+  for (seed in seeds(500)) {
     problem <- random_problem(seed)
     d <- problem$data
     weighted <- coin()
@@ -32,7 +32,7 @@ test_that("paths equal step()'s on random problems", {
 })
 
 test_that("every candidate has the criterion of its own lm() fit", {
-  for (seed in 1:70) {
+  for (seed in seeds(70)) {
     problem <- random_problem(seed)
     d <- problem$data
     intercept <- coin(0.7)

@@ -171,3 +171,12 @@ test_that("bad penalties and rows are refused", {
   expect_error(predict(lasso, data.frame(a = "1", f = "1")), "type", class = "varselr_error_data")
   expect_equal(predict(lasso, data.frame(a = NA, f = "1")), c(`1` = NA_real_))
 })
+
+test_that("separation by a term that has no penalty is reported", {
+  d <- transform(small_data(n = 80), y = rpois(80, 3) * (f != 1))
+  expect_warning(
+    vs_lasso(y ~ f + a + b, d, family = poisson(), include = "f"),
+    "`f`",
+    class = "varselr_warning_separation"
+  )
+})

@@ -171,7 +171,7 @@ test_that("failures are counted, and what cannot be repeated is refused at once"
   })
   expect_error(vs_cv(vs_backward(fit)), "raw variables", class = "varselr_error_stale_data")
   foreign <- vs_top(vs_importance(loess(y ~ a + b, d), times = 1))
-  expect_error(vs_stability(foreign), "fitted elsewhere", class = "varselr_error_unsupported")
+  expect_error(vs_stability(foreign), "already fitted", class = "varselr_error_unsupported")
 })
 
 test_that("real workers give the sequential result, on one thread each", {

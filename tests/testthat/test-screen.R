@@ -31,7 +31,7 @@ screen_loop <- function(x, limit_cor, limit_vif) {
 }
 
 test_that("screening equals a plain loop", {
-  for (seed in 1:60) {
+  for (seed in seeds(60)) {
     d <- factor_data(seed)
     limits <- c(pick(c(0.7, 0.9, 1)), pick(c(3, 10, Inf)))
     table <- vs_screen(y ~ ., d, cor = limits[1], vif = limits[2])
@@ -45,7 +45,7 @@ test_that("screening equals a plain loop", {
 
 test_that("no limit is exceeded afterwards, with factors, include and prefer", {
   skip_if_not_installed("car")
-  for (seed in 1:60) {
+  for (seed in seeds(60)) {
     d <- transform(
       factor_data(seed),
       f = cut(X1, 4),

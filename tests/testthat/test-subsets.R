@@ -1,5 +1,5 @@
 test_that("least-squares subsets equal brute force", {
-  for (seed in 1:440) {
+  for (seed in seeds(440)) {
     problem <- random_problem(seed)
     d <- transform(problem$data, near = a + 1e-4 * rnorm(length(a)), twin = 2.54 * b)
     terms <- c(head(setdiff(problem$terms, "g:e"), 6), pick(list(NULL, NULL, "near", "twin"))[[1]])
@@ -43,7 +43,7 @@ test_that("least-squares subsets equal brute force", {
 
 test_that("GLM subsets equal brute force", {
   families <- c(glm_families(), list(quasipoisson()))
-  for (seed in 1:72) {
+  for (seed in seeds(72)) {
     family <- families[[seed %% length(families) + 1]]
     problem <- random_problem(seed, family, n = 200)
     d <- problem$data

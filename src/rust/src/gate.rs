@@ -84,9 +84,7 @@ pub fn gate(body: impl FnOnce() -> Result<List>) -> Robj {
 pub fn describe(error: Error) -> List {
     match error {
         Error::Cancelled => list!(error = "cancelled"),
-        Error::TooLarge { bytes, limit } => {
-            list!(error = "too_large", bytes = bytes, limit = limit)
-        }
+        Error::TooLarge { bytes } => list!(error = "too_large", bytes = bytes),
         Error::TooManyModels { models, most } => {
             list!(error = "too_many_models", models = models, most = most)
         }

@@ -1,5 +1,7 @@
 //! Variance inflation and exact dependencies among terms.
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 
 use crate::design::Layout;
@@ -56,14 +58,14 @@ pub fn inflation(
 /// The distinct sets of terms whose columns are exactly dependent. `term_of` names the term of
 /// each of the basis's columns but the constant.
 pub fn dependencies(basis: &Basis, term_of: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
-    let mut sets: Vec<Vec<usize>> = Vec::new();
+    let (mut sets, mut seen) = (Vec::new(), HashSet::new());
     for &column in basis.aliased() {
         let involved = parts_of(basis, column).filter(|part| part.1 > 1e-6).map(|part| part.0);
         let columns = involved.chain([column]).filter(|&j| j != 0);
         let mut terms: Vec<usize> = columns.map(&term_of).collect();
         terms.sort_unstable();
         terms.dedup();
-        if !sets.contains(&terms) {
+        if seen.insert(terms.clone()) {
             sets.push(terms);
         }
     }

@@ -3,8 +3,8 @@
 pub enum Error {
     #[error("the job was cancelled")]
     Cancelled,
-    #[error("the job needs {bytes} bytes, over the limit of {limit}")]
-    TooLarge { bytes: f64, limit: f64 },
+    #[error("the job needs {bytes} bytes, which is over the limit")]
+    TooLarge { bytes: f64 },
     #[error("at least {models} models were asked for, and {most} fit in memory")]
     TooManyModels { models: f64, most: f64 },
     #[error("at least {models} models would have to be validated, and the limit is {most}")]

@@ -35,9 +35,9 @@ impl Monitor {
 
     /// Refuses a job before it allocates room for this many doubles.
     pub fn reserve(&self, doubles: f64) -> Result<()> {
-        let (bytes, limit) = (8.0 * doubles, self.memory_limit);
-        if bytes > limit {
-            return Err(Error::TooLarge { bytes, limit });
+        let bytes = 8.0 * doubles;
+ if bytes > self.memory_limit {
+ return Err(Error::TooLarge { bytes });
         }
         Ok(())
     }

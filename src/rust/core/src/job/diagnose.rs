@@ -65,17 +65,13 @@ pub fn condition(data: &Data, monitor: &Monitor) -> Result<Conditioning> {
     on_columns(data, monitor, |workspace| {
         let (factor, size) = (&workspace.compressed.factor, data.layout.width() - 1);
         let columns = factor.view().subcols(1, size);
-        let entry = |i: usize, j: usize| {
-            if i < factor.height {
-                columns[(i, j)] / factor.norms[j + 1].1.max(1e-300)
-            } else {
-                0.0
-            }
-        };
-        let svd = Mat::from_fn(factor.height.max(size), size, entry)
-            .thin_svd()
-            .map_err(|_| Error::ResponseRange)?;
-        let singular_values: Vec<f64> = svd.S().column_vector().iter().copied().collect();
+        monitor.reserve((size * size) as f64)?;
+        let scaled = Mat::from_fn(factor.height, size, |i, j| {
+            columns[(i, j)] / factor.norms[j + 1].1.max(1e-300)
+        });
+        let svd = scaled.svd().map_err(|_| Error::ResponseRange)?;
+        let mut singular_values: Vec<f64> = svd.S().column_vector().iter().copied().collect();
+        singular_values.resize(size, 0.0);
         let variances = Mat::from_fn(size, size, |k, j| {
             (svd.V()[(j, k)] / singular_values[k].max(1e-15)).powi(2)
         });

@@ -19,6 +19,8 @@ pub struct Estimates {
 }
 
 pub fn estimate(data: &Data, monitor: &Monitor) -> Result<Estimates> {
+    let mut data = Data { rows: data.rows.clone(), ..*data };
+    data.glm.iter_mut().for_each(|glm| glm.options.is_final = true);
     data.prepare(false, monitor, |workspace| {
         let (layout, terms) = (data.layout, data.layout.terms.all());
         let (fitted, problem) = (workspace.model(&terms)?, workspace.compressed.problem);

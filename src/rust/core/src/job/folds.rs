@@ -52,8 +52,8 @@ struct Part {
 }
 
 impl Part {
-    fn new(pool: &Data, working: &[f64], has_row: impl Fn(usize) -> bool) -> Self {
-        let places = || (0..working.len()).filter(|&place| has_row(place));
+    fn new(pool: &Data, working: &[f64], places: &[usize]) -> Self {
+        let places = || places.iter().copied();
         let take = |values: &[f64]| places().map(|place| values[place]).collect::<Vec<f64>>();
         Self {
             rows: pool.rows.subset(places()),
@@ -96,8 +96,8 @@ fn design_on<'a>(whole: &Design<'a>, part: &Part, pool: &Data, copies: usize) ->
     }
 }
 
-/// Runs `job` with the pool's design, and the compressed rows of each fold in `ids`. All share the
-/// pool's scaling, so that coefficients carry over between them.
+/// Runs `job` with the pool's design, and the compressed rows of each fold in `ids`, which ascend.
+/// All share the pool's scaling, so that coefficients carry over between them.
 pub fn with_parts<T>(
     pool: &Data,
     fold_of: impl Fn(usize) -> usize + Sync,
@@ -119,8 +119,11 @@ pub fn with_parts<T>(
     }
     let (whole, working) = (Design::new(pool.layout, pool.rows.clone())?, pool.working_response());
     let scaling = Regression::new(&whole, &working, pool.weights)?.scaling;
+    let mut members = vec![Vec::new(); ids.last().map_or(0, |last| last + 1)];
+    (0..working.len()).for_each(|place| members[fold_of(place)].push(place));
     let parts: Vec<Part> =
-        ids.par_iter().map(|&id| Part::new(pool, &working, |place| fold_of(place) == id)).collect();
+        ids.par_iter().map(|&id| Part::new(pool, &working, &members[id])).collect();
+    drop(members);
     let designs: Vec<Design> =
         parts.par_iter().map(|part| design_on(&whole, part, pool, 4)).collect();
     let problems: Vec<Regression> =
@@ -159,7 +162,8 @@ pub fn with_folds<T>(
     with_parts(pool, fold_of, &ids, monitor, |whole, held_out| {
         let (working, scaling) = (pool.working_response(), held_out[0].problem.scaling);
         let training = |&i: &usize| {
-            let part = Part::new(pool, &working, |place| trains_on(ids[i], fold_of(place)));
+            let places = (0..working.len()).filter(|&place| trains_on(ids[i], fold_of(place)));
+            let part = Part::new(pool, &working, &places.collect::<Vec<_>>());
             let design = design_on(whole, &part, pool, 2 * tested.len());
             (part, design)
         };

@@ -80,6 +80,7 @@ pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<
     let count = request.folds.iter().max().map_or(1, |&last| last as usize);
 
     if data.stored.is_some() || rows > width * if data.glm.is_some() { 3 } else { 1 } {
+        monitor.reserve(3.0 * (count + 1) as f64 * (width as f64 + 2.0).powi(2))?;
         let ids: Vec<usize> = (1..=count).collect();
         return with_parts(
             data,

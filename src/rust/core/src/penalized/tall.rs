@@ -116,7 +116,7 @@ impl<'a> Tall<'a> {
         monitor: &'a Monitor,
     ) -> Result<Self> {
         let size = grouping.columns.len() + 1;
-        monitor.reserve(3.0 * (parts.len() + 1) as f64 * (size as f64).powi(2))?;
+
         let products = |part: &HeldOut| {
             let (factor, last) = (part.factor.view(), part.factor.norms.len() - 1);
             let column = |j: usize| grouping.columns.get(j).copied().unwrap_or(last);

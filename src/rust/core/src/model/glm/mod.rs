@@ -38,6 +38,8 @@ pub struct Options {
     pub mirrors_glm: bool,
     /// The family's dispersion is not known to be 1.
     pub has_dispersion: bool,
+    /// No move will follow, so the first fit may stop where `glm()` does.
+    pub is_final: bool,
 }
 
 /// A move from the last survey.
@@ -83,7 +85,9 @@ impl<'a> Glm<'a> {
             surveyed: Arc::default(),
             unconverged: Arc::default(),
         };
-        model.polish()?;
+        if !(options.is_final && model.solution.converged) {
+            model.polish()?;
+        }
         model.note(&model.solution, terms);
         model.refresh_likelihood()?;
         Ok(model)

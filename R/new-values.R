@@ -1,0 +1,68 @@
+# The values of a term on new rows. What it takes from other rows, such as knots or a mean, must
+# come from the training rows.
+
+new_values <- function(expr, data, spec) {
+  if (is.name(expr) && !is.null(data[[as.character(expr)]])) {
+    return(data[[as.character(expr)]])
+  }
+  used <- intersect(free_variables(expr), names(spec$data))
+  is_training <- length(used) > 0 && identical(as.list(data)[used], spec$data[used])
+  call <- spec$frozen[[deparse1(expr)]]$predvar %||%
+    if (is_training) expr else predicting_call(expr, spec)
+  evaluate(call, data, spec_environment(spec, list()))
+}
+
+# The expression in a form that gives a row the same value among any others, or else an error.
+predicting_call <- function(expr, spec) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  call <- freeze_statistics(expr, spec)
+  data <- spec$data[intersect(free_variables(call), names(spec$data))]
+  env <- spec_environment(spec, list())
+  known <- suppressWarnings(evaluate(expr, spec$data, env))
+  # Some functions, such as `relevel()`, need certain rows. That they fail here proves nothing.
+  is_reproduced <- function(rows) {
+    again <- try(suppressWarnings(eval(call, lapply(data, take_rows, rows), env)), silent = TRUE)
+    inherits(again, "try-error") || is_same(again, take_rows(known, rows), 1e-8)
+  }
+  ranks <- if (is.character(known)) known == known[[1]] else unclass(known)[seq_len(spec$count)]
+  probes <- list(rep(which.min(ranks), 2), rep(which.max(ranks), 2), seq(1, spec$count, by = 2))
+  if (!all(vapply(probes, is_reproduced, NA))) {
+    fail(
+      "term",
+      c(
+        "{quoted(deparse1(expr))} depends on other rows than its own, so it has no value for new
+         rows.",
+        i = "Fix its breaks or levels in the formula, or make it a column of the data."
+      ),
+      term = deparse1(expr)
+    )
+  }
+  call
+}
+
+# Replaces each statistic of the data, such as `mean(x)`, by its value, and fixes each basis.
+freeze_statistics <- function(expr, spec, env = spec_environment(spec)) {
+  if (!is.call(expr) || !any(free_variables(expr) %in% names(spec$data))) {
+    return(expr)
+  }
+  value <- try(suppressWarnings(eval(expr, env)), silent = TRUE)
+  if (inherits(value, "try-error") || !is.atomic(value)) {
+    return(expr)
+  }
+  if (NROW(value) != spec$count) {
+    return(value)
+  }
+  if (identical(expr[[1]], quote(base::scale))) {
+    expr[[1]] <- quote(scale)
+  }
+  stats::makepredictcall(value, freeze_arguments(expr, spec, env))
+}
+
+freeze_arguments <- function(expr, spec, env = spec_environment(spec)) {
+  for (i in which(vapply(as.list(expr), is.call, NA))) {
+    expr[i] <- list(freeze_statistics(expr[[i]], spec, env))
+  }
+  expr
+}

@@ -1,0 +1,67 @@
+test_that("statistics inside a term come from the training rows", {
+  folds <- rep(1:8, 4)
+  errors <- function(formula) vs_cv(vs_forward(formula, mtcars), folds)$mse
+  relative <- list(
+    mpg ~ I(wt - mean(wt)),
+    mpg ~ as.numeric(scale(wt)),
+    mpg ~ base::scale(wt),
+    mpg ~ I(wt / max(wt))
+  )
+  expected <- predict(lm(mpg ~ wt, mtcars), mtcars[1:3, ])
+  on_held_out <- function(formula) {
+    vs_forward(formula, mtcars[-(1:8), ], criterion = "MSE", validation = mtcars[1:8, ])$value
+  }
+  for (formula in relative) {
+    expect_equal(errors(formula), errors(mpg ~ wt))
+    expect_equal(predict(vs_forward(formula, mtcars), mtcars[1:3, ]), expected)
+    expect_equal(predict(vs_model(vs_forward(formula, mtcars)), mtcars[1:3, ]), expected)
+    expect_equal(predict(vs_ridge(formula, mtcars, lambda = 0), mtcars[1:3, ]), expected)
+    expect_equal(on_held_out(formula), on_held_out(mpg ~ wt))
+  }
+})
+
+test_that("a term that has no value for new rows is refused by name", {
+  stretch <- function(x) x / max(x)
+  formulas <- list(
+    mpg ~ rank(wt),
+    mpg ~ cut(wt, 3),
+    mpg ~ ave(mpg, cyl),
+    mpg ~ as.numeric(factor(cyl)),
+    mpg ~ stretch(wt)
+  )
+  for (formula in formulas) {
+    chosen <- vs_forward(formula, mtcars)
+    expect_error(vs_cv(chosen), vs_terms(chosen), fixed = TRUE, class = "varselr_error_term")
+    expect_error(predict(chosen, mtcars[1:5, ]), class = "varselr_error_term")
+    expect_error(predict(chosen, mtcars[1:5, ], se.fit = TRUE), class = "varselr_error_term")
+    expect_equal(predict(chosen, mtcars), fitted(lm(formula, mtcars)))
+  }
+  chosen <- vs_forward(mpg ~ relevel(factor(cyl), "6") + poly(wt, hp, degree = 2), mtcars)
+  expect_equal(predict(chosen, mtcars[1:5, ]), fitted(vs_model(chosen))[1:5])
+})
+
+test_that("coefficients and predictions are those of R's own fit", {
+  families <- c(list(NULL, NULL, NULL), glm_families())
+  for (seed in seeds(140)) {
+    family <- families[[1 + seed %% length(families)]]
+    problem <- random_problem(seed, family %||% gaussian())
+    formula <- formula_of(problem$terms, offset = coin(), intercept = is.list(family) || coin(0.7))
+    search <- pick(list(vs_forward, vs_backward, vs_screen))[[1]]
+    chosen <- quietly(search(formula, problem$data, family = family, weights = w))
+    fit <- quietly(vs_model(chosen))
+    expect_equal(quietly(coef(chosen)), coef(fit), info = paste(seed))
+    rows <- problem$data[9:3, ]
+    expect_equal(
+      quietly(predict(chosen, rows, type = "response")),
+      quietly(predict(fit, rows, type = "response")),
+      info = paste(seed)
+    )
+  }
+})
+
+test_that("a formula may use an S4 generic", {
+  skip_if_not_installed("Matrix")
+  mean <- Matrix::mean
+  chosen <- vs_forward(mpg ~ I(wt - mean(wt)), mtcars)
+  expect_equal(coef(chosen)[[1]], base::mean(mtcars$mpg))
+})
