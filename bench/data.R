@@ -7,9 +7,8 @@ synthetic <- function(n, p, seed, rho = 0.5, respond = function(signal) signal +
     x[, j] <- rho * x[, j - 1] + sqrt(1 - rho^2) * x[, j]
   }
   active <- sample(p, p %/% 4)
-  signal <- drop(
-    x[, active] %*% (runif(length(active), 0.3, 1) * sample(c(-1, 1), length(active), TRUE))
-  )
+  sizes <- runif(length(active), 0.3, 1) * sample(c(-1, 1), length(active), TRUE)
+  signal <- drop(x[, active, drop = FALSE] %*% sizes)
   data.frame(y = respond(signal / sd(signal)), x)
 }
 

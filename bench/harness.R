@@ -1,11 +1,11 @@
 pattern <- c(commandArgs(trailingOnly = TRUE), "")[[1]]
 
-# The value of `run()` and its median time in seconds. Quick calls are repeated for a second.
-timed <- function(run) {
+# The value of `run()` and its median time in seconds. Quick calls are repeated for `seconds`.
+timed <- function(run, seconds = 1, pause = 0.3) {
   # BLAS threads spin for a moment after a peer's call, and would slow the next one.
-  Sys.sleep(0.3)
+  Sys.sleep(pause)
   times <- numeric()
-  while (sum(times) < 1 || (length(times) < 3 && sum(times) < 5)) {
+  while (sum(times) < seconds || (length(times) < 3 && sum(times) < 5 * seconds)) {
     start <- Sys.time()
     value <- suppressMessages(run())
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

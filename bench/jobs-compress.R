@@ -14,8 +14,10 @@ in_process <- function(run, folder) {
 }
 
 compress_job <- function(name, folder, compress, read) {
-  ours <- in_process(compress, folder)
-  theirs <- in_process(read, folder)
+  runs <- replicate(3, list(in_process(compress, folder), in_process(read, folder)))
+  middle <- function(runs) runs[[order(vapply(runs, `[[`, 1, "seconds"))[[2]]]]
+  ours <- middle(runs[1, ])
+  theirs <- middle(runs[2, ])
   stopifnot(nobs(ours$value) == theirs$value)
   cat(sprintf(
     "%-42s %.1f s, %.2f GB | reading %.1f s, %.2f GB | %.2f times as long\n",

@@ -36,8 +36,8 @@ impl Monitor {
     /// Refuses a job before it allocates room for this many doubles.
     pub fn reserve(&self, doubles: f64) -> Result<()> {
         let bytes = 8.0 * doubles;
- if bytes > self.memory_limit {
- return Err(Error::TooLarge { bytes });
+        if bytes > self.memory_limit {
+            return Err(Error::TooLarge { bytes });
         }
         Ok(())
     }

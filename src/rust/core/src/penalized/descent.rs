@@ -2,9 +2,10 @@
 
 use faer::Mat;
 
+use super::newton::Lasting;
 use super::quadratic::{Group, Penalty, Quadratic};
 use crate::linalg::vector::{axpy, dot, norm_squared};
-use crate::linalg::Triangle;
+
 use crate::{Monitor, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,14 +54,13 @@ pub struct Descent {
     pub gradient: Vec<f64>,
     anchor: Vec<f64>,
     root: Mat<f64>,
-    /// See [`Quadratic::newton`].
-    pub lasting: Triangle,
+    pub lasting: Lasting,
 }
 
 impl Descent {
     pub fn new(loss: &dyn Loss, groups: Vec<Group>, beta: Vec<f64>) -> Result<Self> {
         let ((value, gradient), root) = (loss.evaluate(&beta)?, loss.root(&beta)?);
-        let (anchor, lasting) = (beta.clone(), Triangle::default());
+        let (anchor, lasting) = (beta.clone(), Lasting::default());
         Ok(Self { groups, anchor, beta, converged: true, value, gradient, root, lasting })
     }
 

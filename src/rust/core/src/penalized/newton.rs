@@ -3,6 +3,7 @@
 use faer::linalg::matmul::triangular::{matmul, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
 
+use super::descent::Curvature;
 use super::quadratic::{length, Group, Position, Quadratic};
 use crate::linalg::vector::{axpy, dot, norm_squared};
 use crate::linalg::Triangle;
@@ -16,18 +17,27 @@ struct Coordinate {
     pull: f64,
     /// The penalty has a corner where this coordinate alone is zero.
     has_corner: bool,
+    is_penalised: bool,
+}
+
+/// The factor of a lasting Hessian, on the coordinates that were last active.
+#[derive(Default)]
+pub struct Lasting {
+    factor: Triangle,
+    ridge: f64,
 }
 
 impl Quadratic<'_> {
-    /// Whether the Hessian on these groups is the same at every point of the path.
+    /// Whether the Hessian on these groups is the same at every point of the path, but for its ridge.
     pub fn has_lasting_hessian(&self, active: &[usize]) -> bool {
         let is_linear =
             |&g: &usize| self.groups[g].range.len() == 1 || self.groups[g].weight == 0.0;
-        self.curvature.is_constant() && self.penalty.ridge == 0.0 && active.iter().all(is_linear)
+        // On tall data a ridge makes sweeps quicker than keeping a factor.
+        let is_worthwhile = self.penalty.ridge == 0.0 || self.curvature == Curvature::Constant;
+        self.curvature.is_constant() && is_worthwhile && active.iter().all(is_linear)
     }
 
-    /// `lasting` is the factor of such a Hessian, on the coordinates that were last active.
-    pub fn newton(&self, at: &mut Position, lasting: &mut Triangle) {
+    pub fn newton(&self, at: &mut Position, lasting: &mut Lasting) {
         let active = self.active(at);
         let groups: Vec<&Group> = active.iter().map(|&g| &self.groups[g]).collect();
         let mut coordinates = Vec::new();
@@ -39,18 +49,25 @@ impl Quadratic<'_> {
                 place: group.range.start + i,
                 pull: rate * b,
                 has_corner: lasso > 0.0 && own.len() == 1,
+                is_penalised: group.weight > 0.0,
             }));
         }
         if self.has_lasting_hessian(&active) {
+            // A ridge that is a little too large only shortens the steps.
+            if !(0.85 * lasting.ridge..=lasting.ridge).contains(&self.penalty.ridge) {
+                let factor = self.factorise(&groups, &coordinates, &at.beta).unwrap_or_default();
+                *lasting = Lasting { factor, ridge: self.penalty.ridge };
+            }
             let coordinates = self.follow(lasting, &coordinates);
-            self.step(lasting, coordinates, at);
+            self.step(&mut lasting.factor, coordinates, at);
         } else if let Some(mut factor) = self.factorise(&groups, &coordinates, &at.beta) {
             self.step(&mut factor, coordinates, at);
         }
     }
 
     /// Brings the factor up to date, and returns the coordinates in its order.
-    fn follow(&self, factor: &mut Triangle, coordinates: &[Coordinate]) -> Vec<Coordinate> {
+    fn follow(&self, lasting: &mut Lasting, coordinates: &[Coordinate]) -> Vec<Coordinate> {
+        let Lasting { factor, ridge } = lasting;
         let find = |id: &usize| coordinates.binary_search_by_key(id, |own| own.id);
         for place in (0..factor.ids.len()).rev() {
             if find(&factor.ids[place]).is_err() {
@@ -63,7 +80,11 @@ impl Quadratic<'_> {
         for new in unknown.into_iter().flatten() {
             let column = self.column(new.place);
             let products = ordered.iter().map(|old| dot(self.column(old.place), column)).collect();
-            factor.push(new.id, products, norm_squared(column));
+            factor.push(
+                new.id,
+                products,
+                norm_squared(column) + f64::from(new.is_penalised) * *ridge,
+            );
             ordered.push(new);
         }
         ordered

@@ -6,8 +6,9 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::descent::Curvature;
+use super::newton::Lasting;
 use crate::linalg::vector::{axpy, dot, norm_squared};
-use crate::linalg::Triangle;
+
 use crate::{Monitor, Result};
 
 /// Coordinates that are penalised together.
@@ -75,7 +76,7 @@ impl Quadratic<'_> {
         &self,
         beta: &[f64],
         tolerance: f64,
-        lasting: &mut Triangle,
+        lasting: &mut Lasting,
         monitor: &Monitor,
     ) -> Result<Position> {
         let mut at = Position {
