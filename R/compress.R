@@ -19,7 +19,7 @@
 #' * arithmetic, comparisons, logic, `%in%`, and R's mathematical functions such as `log()`;
 #' * `I()`, `offset()`, `ifelse()`, `is.na()`, `pmin()`, `pmax()`, `cbind()`, `as.numeric()`,
 #'   `as.integer()`, `as.character()`, `factor()`, `as.factor()` and `ordered()`;
-#' * `poly()` with `raw = TRUE`, `splines::ns()` and `splines::bs()` with `knots` and
+#' * `poly()` with `raw = TRUE` or `coefs`, `splines::ns()` and `splines::bs()` with `knots` and
 #'   `Boundary.knots`, `cut()` with its `breaks`, and `scale()` with numbers for `center` and
 #'   `scale`.
 #'
@@ -84,9 +84,10 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
     fail("data", "{.arg source} has no complete rows.")
   }
   if (total$incomplete > 0) {
-    tell(
+    lost <- count_of(total$incomplete, "row")
+    tell_text(
       "missing",
-      "Dropped {count_of(total$incomplete, 'row')}, for missing values in {quoted(total$culprits)}."
+      paste0("Dropped ", lost, ", for missing values in ", listed(total$culprits), ".")
     )
   }
   compressed <- new_compressed(total)

@@ -15,7 +15,7 @@ importance_of_model <- function(object, data, arguments, response, predict_with,
   } else if (arguments$method != "permutation") {
     network_importance(read_network(object, source$data), arguments$method)
   } else {
-    permute_model(object, source, predict_with %||% predict_response, arguments$times)
+    permute_model(object, source, predict_with, arguments$times)
   }
   new_importance(
     scores,

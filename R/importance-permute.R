@@ -1,10 +1,14 @@
 # Permutation importance for any model that can predict.
 
-predict_response <- function(object, data) {
-  if (is_selection(object) || inherits(object, "glm")) {
-    predict(object, data, type = "response")
+default_predictor <- function(object) {
+  if (is_selection(object)) {
+    fit <- linear_fit(object)
+    inverse_link <- family_object(fit$spec$family)$linkinv
+    function(object, data) inverse_link(linear_predictor(fit, new_rows(fit, data)))
+  } else if (inherits(object, "glm")) {
+    function(object, data) predict(object, data, type = "response")
   } else {
-    predict(object, data)
+    predict
   }
 }
 
@@ -21,13 +25,7 @@ permute_model <- function(object, source, predict_with, times) {
   } else {
     intersect(variables_in(source$predictors), names(data))
   }
-  if (
-    is_selection(object) &&
-      !inherits(object, "vs_penalized") &&
-      !is_summarised(details(object)$spec)
-  ) {
-    object <- vs_model(object)
-  }
+  predict_with <- predict_with %||% default_predictor(object)
   predict_rows <- function(data) {
     with_context(predict_with(object, data), "data", "The model cannot predict {.arg data}.")
   }

@@ -20,6 +20,9 @@ predicting_call <- function(expr, spec) {
   call <- freeze_statistics(expr, spec)
   data <- spec$data[intersect(free_variables(call), names(spec$data))]
   env <- spec_environment(spec, list())
+  if (is_rowwise(call, data, env)) {
+    return(call)
+  }
   known <- suppressWarnings(evaluate(expr, spec$data, env))
   # Some functions, such as `relevel()`, need certain rows. That they fail here proves nothing.
   is_reproduced <- function(rows) {

@@ -1,4 +1,4 @@
-# Which expressions give a row the same value in any chunk.
+# Which expressions give a row the same value among any other rows.
 
 elementwise_functions <- c(
   c("(", "I", "offset", "+", "-", "*", "/", "^", "%%", "%/%"),
@@ -13,7 +13,7 @@ elementwise_functions <- c(
 fixed_functions <- list(
   `%in%` = function(settings) TRUE,
   factor = function(settings) is.null(settings[["labels"]]) || !is.null(settings[["levels"]]),
-  poly = function(settings) isTRUE(settings[["raw"]]),
+  poly = function(settings) isTRUE(settings[["raw"]]) || !is.null(settings[["coefs"]]),
   ns = function(settings) all(c("knots", "Boundary.knots") %in% names(settings)),
   cut = function(settings) length(settings[["breaks"]] %||% settings[[1]]) > 1,
   scale = function(settings) length(settings) == 2 && !any(vapply(settings, isTRUE, NA))
