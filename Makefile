@@ -12,7 +12,7 @@ export CARGO_TARGET_DIR ?= $(BUILD)/target
 export R_LIBS := $(BUILD)/library$(if $(R_LIBS),:$(R_LIBS))
 export LANG := C.UTF-8
 
-.PHONY: install demo test bench document format lint drift dist check site
+.PHONY: install demo test bench breadth document format lint drift dist check site
 
 $(ENV)/.ready: environment.yml
 	micromamba create --yes --quiet --prefix "$(ENV)" --file environment.yml
@@ -32,6 +32,9 @@ test: install
 # `make bench JOBS=logistic` runs the jobs whose names match.
 bench: install
 	$(RUN) Rscript bench/run.R "$(JOBS)"
+
+breadth: install
+	$(RUN) Rscript bench/breadth.R "$(JOBS)"
 
 # Rewrites R/extendr-wrappers.R, NAMESPACE, man and inst/AUTHORS.
 document: $(ENV)/.ready

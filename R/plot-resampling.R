@@ -39,7 +39,8 @@ plot.vs_cv <- function(x, ...) {
   colours <- ink[c("main", "accent")]
   graphics::abline(h = overall, lty = 1:2, col = colours)
   sides <- as.double(rank(-overall, ties.method = "first") == 2)
-  graphics::mtext(names(overall), 4, 0.3, at = overall, padj = sides, cex = 0.75, col = colours)
+  size <- 0.75 * graphics::par("cex")
+  graphics::mtext(names(overall), 4, 0.3, at = overall, padj = sides, cex = size, col = colours)
   add_key("filled: the fold's chosen model; open: the null model")
   invisible(x)
 }

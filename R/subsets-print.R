@@ -50,7 +50,7 @@ print_models <- function(table, digits) {
   cat("\n")
   keys <- paste0(" ", format(c(names(table)[[1]], table[[1]]), justify = "right"), " ")
   wrap <- function(key, model) {
-    strwrap(model, getOption("width") - nchar(key), initial = key, prefix = strrep(" ", nchar(key)))
+    strwrap(model, getOption("width"), initial = key, prefix = strrep(" ", nchar(key)))
   }
   writeLines(unlist(Map(wrap, keys, c("model", table$model))))
 }

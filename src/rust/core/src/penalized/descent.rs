@@ -30,8 +30,8 @@ pub trait Loss {
     /// The value, which is NaN outside the family's domain, and the gradient.
     fn evaluate(&self, beta: &[f64]) -> Result<(f64, Vec<f64>)>;
 
-    /// A matrix whose cross-products are the Hessian.
-    fn root(&self, beta: &[f64]) -> Result<Mat<f64>>;
+    /// Makes `root` a matrix whose cross-products are the Hessian.
+    fn write_root(&self, beta: &[f64], root: &mut Mat<f64>) -> Result<()>;
 
     fn curvature(&self) -> Curvature;
 }
@@ -54,14 +54,23 @@ pub struct Descent {
     pub gradient: Vec<f64>,
     anchor: Vec<f64>,
     root: Mat<f64>,
-    pub lasting: Lasting,
+    lasting: Lasting,
 }
 
 impl Descent {
     pub fn new(loss: &dyn Loss, groups: Vec<Group>, beta: Vec<f64>) -> Result<Self> {
-        let ((value, gradient), root) = (loss.evaluate(&beta)?, loss.root(&beta)?);
+        let ((value, gradient), mut root) = (loss.evaluate(&beta)?, Mat::new());
+        loss.write_root(&beta, &mut root)?;
         let (anchor, lasting) = (beta.clone(), Lasting::default());
         Ok(Self { groups, anchor, beta, converged: true, value, gradient, root, lasting })
+    }
+
+    /// Carries on with other groups of the same loss.
+    pub fn regroup(&mut self, loss: &dyn Loss, groups: Vec<Group>, beta: Vec<f64>) -> Result<()> {
+        (self.value, self.gradient) = loss.evaluate(&beta)?;
+        loss.write_root(&beta, &mut self.root)?;
+        (self.groups, self.anchor, self.beta) = (groups, beta.clone(), beta);
+        Ok(())
     }
 
     pub fn minimise(&mut self, loss: &dyn Loss, aim: Aim, monitor: &Monitor) -> Result<()> {
@@ -82,7 +91,7 @@ impl Descent {
             match curvature {
                 Curvature::Constant | Curvature::Triangular => {}
                 Curvature::Dear if !is_stale => self.update_root(&minimum.image, &gradient),
-                _ => self.root = loss.root(&self.beta)?,
+                _ => loss.write_root(&self.beta, &mut self.root)?,
             }
             last_distance = if is_stale { f64::INFINITY } else { distance };
             (self.anchor, self.value, self.gradient) = (self.beta.clone(), value, gradient);

@@ -68,7 +68,7 @@ impl Loss for Training<'_> {
         Ok((0.5 * deviance, self.project(&gradient)))
     }
 
-    fn root(&self, beta: &[f64]) -> Result<Mat<f64>> {
+    fn write_root(&self, beta: &[f64], root: &mut Mat<f64>) -> Result<()> {
         let width = self.axes.grouping.columns.len();
         let half = match &self.source {
             Source::Moments(moments) => self.project_all(moments, width),
@@ -85,7 +85,8 @@ impl Loss for Training<'_> {
         for _ in 0..8 {
             hessian.diagonal_mut().column_vector_mut().iter_mut().for_each(|h| *h += ridge);
             if let Ok(factor) = hessian.llt(Side::Lower) {
-                return Ok(factor.L().transpose().to_owned());
+                *root = factor.L().transpose().to_owned();
+                return Ok(());
             }
             ridge *= 30.0;
         }

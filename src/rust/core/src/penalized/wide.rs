@@ -64,13 +64,18 @@ impl Loss for Training<'_> {
         Ok((loss, (0..beta.len()).map(|j| dot(self.columns.col_as_slice(j), &residuals)).collect()))
     }
 
-    fn root(&self, beta: &[f64]) -> Result<Mat<f64>> {
+    fn write_root(&self, beta: &[f64], out: &mut Mat<f64>) -> Result<()> {
         let root = |(&weight, (y, eta, point)): (&f64, (f64, f64, Point))| match weight {
             0.0 => 0.0,
             _ => (weight * self.outcome.family.curvature(y, eta, &point).0).sqrt(),
         };
         let roots: Vec<f64> = self.weights.iter().zip(self.points(beta)).map(root).collect();
-        Ok(ColRef::from_slice(&roots).as_diagonal() * &self.columns)
+        out.resize_with(roots.len(), beta.len(), |_, _| 0.0);
+        for j in 0..beta.len() {
+            let column = self.columns.col_as_slice(j);
+            standardise(column, Scaling::NONE, Some(&roots), out.col_as_slice_mut(j));
+        }
+        Ok(())
     }
 
     fn curvature(&self) -> Curvature {
@@ -97,13 +102,20 @@ struct Fit<'a> {
     rotation: Option<Mat<f64>>,
 }
 
-/// The values of these groups' axes.
-fn axis_columns(columns: &Mat<f64>, axes: &Axes, groups: &[usize]) -> Mat<f64> {
+/// Makes `out` the values of these groups' axes.
+fn write_axes(columns: &Mat<f64>, axes: &Axes, groups: &[usize], out: &mut Mat<f64>) {
     let count = groups.iter().map(|&group| axes.of(group).len()).sum();
-    let mut out = Mat::zeros(columns.nrows(), count);
+    out.resize_with(columns.nrows(), count, |_, _| 0.0);
     for (i, axis) in groups.iter().flat_map(|&group| axes.of(group)).enumerate() {
-        axis.for_each(|(j, weight)| axpy(weight, columns.col_as_slice(j), out.col_as_slice_mut(i)));
+        let values = out.col_as_slice_mut(i);
+        values.fill(0.0);
+        axis.for_each(|(j, weight)| axpy(weight, columns.col_as_slice(j), values));
     }
+}
+
+fn axis_columns(columns: &Mat<f64>, axes: &Axes, groups: &[usize]) -> Mat<f64> {
+    let mut out = Mat::new();
+    write_axes(columns, axes, groups, &mut out);
     out
 }
 
@@ -122,11 +134,10 @@ impl Fit<'_> {
             }
         }
         if working != self.working {
-            self.training.columns = axis_columns(columns, &self.axes, &working);
+            write_axes(columns, &self.axes, &working, &mut self.training.columns);
             let groups = self.axes.arrange(working.iter().copied());
-            let lasting = std::mem::take(&mut self.descent.lasting);
-            (self.descent, self.working) = (Descent::new(&self.training, groups, beta)?, working);
-            self.descent.lasting = lasting;
+            self.descent.regroup(&self.training, groups, beta)?;
+            self.working = working;
         }
         Ok(())
     }
