@@ -70,7 +70,8 @@ permute_columns <- function(errors_of, data, groups, weights, times) {
       moved <- lapply(.subset(data, columns), take_rows, sample.int(nrow(data)))
       errors_of(`class<-`(replace(unclass(data), columns, moved), "data.frame")) - before
     }
-    rises <- rowMeans(vapply(seq_len(times), shuffled, before), na.rm = TRUE)
+    rises <- vapply(seq_len(times), shuffled, before)
+    rises <- rowMeans(rises, na.rm = anyNA(rises))
     mean <- sum(weights * rises, na.rm = TRUE)
     c(mean, sqrt(sum((weights * (rises - mean))^2, na.rm = TRUE) * nrow(data) / (nrow(data) - 1)))
   }

@@ -93,7 +93,7 @@ term_evaluator <- function(fit) {
     }
     numbers <- Reduce(row_products, lapply(columns[members[fit$design$levels[members] == 0]], bare))
     if (length(table) == cells) {
-      return(as.vector(table[cell] * (numbers %||% 1)))
+      return(as.vector(table)[cell] * (numbers %||% 1))
     }
     rowSums(numbers * t(matrix(table, ncol = cells))[rep_len(cell, nrow(numbers)), , drop = FALSE])
   }

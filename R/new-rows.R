@@ -23,7 +23,7 @@ new_rows <- function(fit, data, replaces_unseen = FALSE) {
     old <- fit$design$columns[[i]]
     name <- names(spec$variables)[[i]]
     new <- as_column(new_values(spec$variables[[i]], data, spec), name, count)
-    if (all(is.na(new))) {
+    if (anyNA(new) && all(is.na(new))) {
       new <- take_rows(old, rep(NA_integer_, count))
     }
     check_same_type(old, new, name, "newdata")

@@ -72,8 +72,8 @@ calls <- list(
   importance = alist(from_formula(vs_importance), refit()),
   `importance, drop` = alist(vs_importance(fit, method = "drop"), drop1(fit)),
   `importance, permute` = alist(
-    vs_importance(chosen, d, "permutation", times = 1),
-    for (term in vs_terms(chosen)) {
+    vs_importance(chosen, d, "permutation"),
+    for (term in rep(vs_terms(chosen), 10)) {
       mean((d$y - predict(chosen_fit, replace(d, term, sample(d[[term]]))))^2)
     }
   ),
@@ -107,7 +107,7 @@ calls <- list(
   ),
   normalize = alist(vs_normalize(d), scale(as.matrix(Filter(is.numeric, d)))),
   `normalize, predict` = alist(predict(scaled, d), scale(as.matrix(Filter(is.numeric, d)))),
-  metrics = alist(vs_metrics(d$y, d$X6), caret::postResample(d$X6, d$y)),
+  metrics = alist(vs_metrics(d$y, d$X2), caret::postResample(d$X2, d$y)),
   compress = alist(vs_compress(y ~ . - w, chunks, weights = w, folds = 1), qr(columns())),
   `forward, summary` = alist(vs_forward(compressed))
 )

@@ -1,6 +1,6 @@
 # glmnet's default tolerance is loose, so the curves are compared to three digits.
 lasso_job <- function(name, target, n, p, family = "gaussian", alpha = 1, ...) {
-  job(name, function(seed) {
+  job(name, seeds = if (n * p < 1e7) 1:3 else 1, function(seed) {
     d <- synthetic(n, p, seed, ...)
     folds <- rep_len(1:10, n)
     theirs <- function() {

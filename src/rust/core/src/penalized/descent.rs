@@ -95,6 +95,10 @@ impl Descent {
             }
             last_distance = if is_stale { f64::INFINITY } else { distance };
             (self.anchor, self.value, self.gradient) = (self.beta.clone(), value, gradient);
+            // The quadratic was the loss itself.
+            if curvature == Curvature::Constant && share == 1.0 {
+                return Ok(());
+            }
         }
         (self.beta, self.converged) = (self.anchor.clone(), false);
         Ok(())

@@ -1,7 +1,8 @@
 //! Fits with about as many columns as rows, or more. Each works on the few groups that may be
 //! active, and one matrix product checks all the other groups for all the fits.
 
-use faer::{ColRef, Mat, Side};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColRef, Mat, Par, Side};
 use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
@@ -70,7 +71,7 @@ impl Loss for Training<'_> {
             _ => (weight * self.outcome.family.curvature(y, eta, &point).0).sqrt(),
         };
         let roots: Vec<f64> = self.weights.iter().zip(self.points(beta)).map(root).collect();
-        out.resize_with(roots.len(), beta.len(), |_, _| 0.0);
+        resize(out, roots.len(), beta.len());
         for j in 0..beta.len() {
             let column = self.columns.col_as_slice(j);
             standardise(column, Scaling::NONE, Some(&roots), out.col_as_slice_mut(j));
@@ -102,10 +103,16 @@ struct Fit<'a> {
     rotation: Option<Mat<f64>>,
 }
 
+/// Leaves room to grow, as the working groups change at every step of the path.
+fn resize(matrix: &mut Mat<f64>, rows: usize, columns: usize) {
+    matrix.reserve(rows, columns.next_multiple_of(64));
+    matrix.resize_with(rows, columns, |_, _| 0.0);
+}
+
 /// Makes `out` the values of these groups' axes.
 fn write_axes(columns: &Mat<f64>, axes: &Axes, groups: &[usize], out: &mut Mat<f64>) {
     let count = groups.iter().map(|&group| axes.of(group).len()).sum();
-    out.resize_with(columns.nrows(), count, |_, _| 0.0);
+    resize(out, columns.nrows(), count);
     for (i, axis) in groups.iter().flat_map(|&group| axes.of(group)).enumerate() {
         let values = out.col_as_slice_mut(i);
         values.fill(0.0);
@@ -190,6 +197,7 @@ pub struct Wide<'a> {
     columns: Mat<f64>,
     /// The same in transposed blocks, which multiply fastest.
     blocks: Vec<Mat<f64>>,
+    products: Mat<f64>,
     fits: Vec<Fit<'a>>,
     folds: &'a [i32],
     monitor: &'a Monitor,
@@ -213,6 +221,9 @@ impl<'a> Wide<'a> {
             let (weights, mut scratch) =
                 (fold_weights(outcome.weights, folds, fold), vec![0.0; rows]);
             let moment = |i: usize, j: usize| {
+                if j == 0 {
+                    return dot(columns.col_as_slice(i), &weights);
+                }
                 standardise(columns.col_as_slice(i), Scaling::NONE, Some(&weights), &mut scratch);
                 dot(&scratch, columns.col_as_slice(j))
             };
@@ -240,13 +251,22 @@ impl<'a> Wide<'a> {
         let block =
             |first: usize| columns.subcols(first, BLOCK.min(width - first)).transpose().to_owned();
         let blocks = (0..width).into_par_iter().step_by(BLOCK).map(block).collect();
-        Ok(Self { columns, blocks, fits, folds, monitor })
+        Ok(Self { columns, blocks, products: Mat::zeros(width, count), fits, folds, monitor })
     }
 }
 
-fn inner_products(blocks: &[Mat<f64>], residuals: &[Vec<f64>]) -> Vec<Mat<f64>> {
+/// Makes `out` the inner products of every column (down) with each of the residuals (across).
+fn write_products(blocks: &[Mat<f64>], residuals: &[Vec<f64>], out: &mut Mat<f64>) {
     let residuals = Mat::from_fn(residuals[0].len(), residuals.len(), |i, j| residuals[j][i]);
-    blocks.par_iter().map(|block| block * &residuals).collect()
+    let (mut rest, mut parts) = (out.subcols_mut(0, residuals.ncols()), Vec::new());
+    for block in blocks {
+        let part;
+        (part, rest) = rest.split_at_row_mut(block.nrows());
+        parts.push((part, block));
+    }
+    parts.into_par_iter().for_each(|(part, block)| {
+        matmul(part, Accum::Replace, block, &residuals, 1.0, Par::Seq);
+    });
 }
 
 impl Fits for Wide<'_> {
@@ -277,12 +297,9 @@ impl Fits for Wide<'_> {
             if pending[0].1.rotation.is_some() {
                 break;
             }
-            let products = inner_products(&self.blocks, &residuals);
-            let gradients = |i: usize| {
-                products.iter().map(|block| block.col_as_slice(i)).collect::<Vec<_>>().concat()
-            };
+            write_products(&self.blocks, &residuals, &mut self.products);
             let check = |(i, (fold, fit)): (usize, (usize, &mut Fit))| {
-                fit.is_violated(&gradients(i)).then_some(fold)
+                fit.is_violated(self.products.col_as_slice(i)).then_some(fold)
             };
             let violated: Vec<usize> =
                 pending.into_par_iter().enumerate().filter_map(check).collect();
@@ -320,6 +337,6 @@ impl Fits for Wide<'_> {
             }
             (outcome.unit * total / weight, weight)
         };
-        Ok(self.fits.iter().enumerate().skip(1).map(score).collect())
+        Ok(self.fits.par_iter().enumerate().skip(1).map(score).collect())
     }
 }
