@@ -24,6 +24,13 @@ tell_text <- function(kind, text) {
   }
 }
 
+tell_incomplete <- function(is_complete, units) {
+  if (!all(is_complete)) {
+    counts <- paste(sum(!is_complete), "of", length(is_complete), units)
+    tell_text("missing", paste0("Left out ", counts, ", for missing values."))
+  }
+}
+
 # For work on parts of the data, whose messages would be noise, and slow to format.
 silently <- function(expr) rlang::with_options(suppressWarnings(expr), varselr.quiet = TRUE)
 

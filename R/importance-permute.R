@@ -50,12 +50,7 @@ keep_complete <- function(is_complete) {
   if (sum(is_complete) < 2) {
     fail("missing", "{.arg data} has fewer than two complete rows.")
   }
-  if (!all(is_complete)) {
-    tell(
-      "missing",
-      "Left out {sum(!is_complete)} of {length(is_complete)} rows, for missing values."
-    )
-  }
+  tell_incomplete(is_complete, "rows")
   is_complete
 }
 

@@ -35,9 +35,7 @@ vs_metrics <- function(observed, predicted, ..., threshold = 0.5) {
   if (!any(is_complete)) {
     fail("missing", "No pair of {.arg observed} and {.arg predicted} is complete.")
   }
-  if (!all(is_complete)) {
-    tell("missing", "Left out {sum(!is_complete)} of {length(y)} pairs, for missing values.")
-  }
+  tell_incomplete(is_complete, "pairs")
   y <- y[is_complete]
   p <- p[is_complete]
   is_binary <- all(y == 0 | y == 1) && all(p >= 0 & p <= 1)
