@@ -65,7 +65,7 @@ dist: $(ENV)/.ready
 	cd "$(DIST)" && tar -rf $(TARBALL) --owner=0 --group=0 $(VENDOR) && gzip -9 $(TARBALL)
 	cd "$(DIST)" && rm -rf vendor varselr && test "$$(wc -c < $(TARBALL).gz)" -lt 10000000
 
-# The checks that ask a server are off, so that the result does not depend on the network.
+# CRAN's checks, less those that fail without a network.
 check: dist
 	cd "$(DIST)" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
 	  $(RUN) env -u CARGO_TARGET_DIR R CMD check --as-cran --no-manual $(TARBALL).gz

@@ -47,7 +47,7 @@ test_that("fits equal glm()'s in every family", {
 test_that("a pruned search makes the moves of one that fits everything", {
   ruled_out <- 0
   families <- all_families()
-  for (seed in seeds(230)) {
+  for (seed in 1:230) {
     family <- families[[seed %% length(families) + 1]]
     problem <- random_problem(seed, family, n = if (seed %% 3 == 0) 70 else 400)
     search <- pick(list(vs_forward, vs_backward, vs_stepwise))[[1]]
