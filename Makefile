@@ -71,5 +71,11 @@ check: dist
 	  $(RUN) env -u CARGO_TARGET_DIR R CMD check --as-cran --no-manual $(TARBALL).gz
 	! grep -E '^Status:.*(ERROR|WARNING)' "$(DIST)/varselr.Rcheck/00check.log"
 
+# pkgdown downloads its scripts, and does not render the pages under docs.
 site: install
 	$(RUN) Rscript -e 'pkgdown::build_site(install = FALSE)'
+	mkdir -p "$(BUILD)/site/docs"
+	for page in speed release; do \
+	  $(RUN) pandoc -s -f gfm -M pagetitle=$$page -V maxwidth=64em docs/$$page.md \
+	    -o "$(BUILD)/site/docs/$$page.html"; \
+	done

@@ -24,3 +24,6 @@ articles:
   - title: Guides
     navbar: ~
     contents: [varselr, course, rating, step]
+
+news:
+  cran_dates: false

@@ -150,7 +150,10 @@ print.vs_audit <- function(x, ...) {
   cat("\n")
   table <- plain_table(x)[order(!x$kept), ]
   table$sign[table$flag] <- paste(table$sign[table$flag], "(!)")
-  print_table(table[c("term", "kept", "sign", "stage", "reason")])
+  # A reason must stay on its term's line, however long that is.
+  shown <- table[c("term", "kept", "sign", "stage", "reason")]
+  lines <- rlang::with_options(utils::capture.output(print_table(shown)), width = 1000)
+  writeLines(trimws(lines, "right"))
   if (any(x$flag)) {
     cat("\n")
     say("(!) Sign contrary to expectation: ", toString(x$term[x$flag]))

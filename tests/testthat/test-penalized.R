@@ -148,7 +148,7 @@ test_that("a lasso is a selection with margins, and its include is never zero", 
   expect_equal(coef(vs_model(lasso)), coef(lm(y ~ a * b + z, d)))
   expect_equal(vs_terms(lasso, lambda = 100), "z")
   expect_match(vs_audit(lasso)$reason[[1]], "margin")
-  expect_contains(vs_terms(vs_backward(lasso)), "z")
+  expect_true("z" %in% vs_terms(vs_backward(lasso)))
   withr::local_pdf(NULL)
   expect_identical(plot(lasso, type = "path"), lasso)
 })
