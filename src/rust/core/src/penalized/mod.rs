@@ -9,11 +9,13 @@ mod descent;
 mod newton;
 mod quadratic;
 mod tall;
+mod training;
 mod wide;
 
 pub use axes::Grouping;
 pub use tall::Tall;
-pub use wide::{Outcome, Wide};
+pub use training::Outcome;
+pub use wide::Wide;
 
 use self::axes::Axes;
 use self::descent::{Aim, Descent};
