@@ -64,6 +64,22 @@ spec_from_fit <- function(fit, data = NULL, parsed = parse_terms(fit$terms)) {
   spec
 }
 
+# `data` beside a fit can only say where its own variables are.
+check_fit_data <- function(fit, data) {
+  spec <- parse_terms(fit$terms)
+  expressions <- spec_expressions(spec)
+  stored <- unclass(fit_frame(fit))[frame_names(expressions)]
+  if (is.null(recover_raw(spec, fit, data, expressions, stored))) {
+    fail(
+      "stale_data",
+      c(
+        "{.arg data} is not what the model was fitted to.",
+        i = "Leave it out to use the model's own rows, or give a formula in place of the model."
+      )
+    )
+  }
+}
+
 fit_frame <- function(fit) {
   if (!is.null(fit$model)) {
     return(fit$model)

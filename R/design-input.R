@@ -26,6 +26,9 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
       c("family", "weights", "offset", "subset", "contrasts"),
       "a fitted model"
     )
+    if (!is.null(frame$data) && inherits(frame$formula, "lm")) {
+      check_fit_data(formula, frame$data)
+    }
     spec_from_fit(formula, frame$data)
   } else {
     return(spec_from_formula(formula, frame, exclude))

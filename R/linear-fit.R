@@ -110,7 +110,7 @@ by_level <- function(table, levels, contrasts, has_dummies) {
 }
 
 bare <- function(x) {
-  if (NCOL(x) > 1) matrix(as.double(x), nrow(x)) else as.double(unname(unclass(x)))
+  if (NCOL(x) > 1) matrix(as.double(x), nrow(x), ncol(x)) else as.double(unname(unclass(x)))
 }
 
 row_products <- function(a, b) {
@@ -142,7 +142,7 @@ predict_linear <- function(fit, newdata, type) {
   }
   names(predicted) <- if (is.null(newdata)) {
     (fit$spec$row_names %||% seq_len(fit$spec$count))[used_rows(fit$spec)]
-  } else {
+  } else if (length(predicted) > 0) {
     row.names(newdata)
   }
   is_padded <- is.null(newdata) && fit$spec$na_action == "na.exclude"

@@ -5,11 +5,46 @@ new_values <- function(expr, data, spec) {
   if (is.name(expr) && !is.null(data[[as.character(expr)]])) {
     return(data[[as.character(expr)]])
   }
+  env <- spec_environment(spec, list())
+  frozen <- spec$frozen[[deparse1(expr)]]
+  if (!is.null(frozen)) {
+    return(evaluate(check_frozen_call(frozen$predvar %||% expr, data, spec), data, env))
+  }
   used <- intersect(free_variables(expr), names(spec$data))
-  is_training <- length(used) > 0 && identical(as.list(data)[used], spec$data[used])
-  call <- spec$frozen[[deparse1(expr)]]$predvar %||%
-    if (is_training) expr else predicting_call(expr, spec)
-  evaluate(call, data, spec_environment(spec, list()))
+  data <- as.list(data)
+  if (length(used) > 0 && identical(data[used], spec$data[used])) {
+    return(evaluate(expr, data, env))
+  }
+  call <- predicting_call(expr, spec)
+  # A term such as `as.numeric(f)` needs the codes that the levels had.
+  for (name in used[vapply(spec$data[used], is.factor, NA) & vapply(data[used], is_category, NA)]) {
+    old <- spec$data[[name]]
+    unseen <- setdiff(as.character(data[[name]]), c(levels(old), NA))
+    if (length(unseen) == 0) {
+      data[[name]] <- `attributes<-`(match(data[[name]], levels(old)), attributes(unname(old)))
+    } else if (!is_rowwise(call, spec$data[used], env)) {
+      refuse_levels(unseen, name, "newdata")
+    }
+  }
+  evaluate(call, data, env)
+}
+
+# The training rows are gone, so the new ones must show that the call takes nothing from others.
+check_frozen_call <- function(call, data, spec) {
+  used <- intersect(free_variables(call), names(data))
+  spec$data <- as.list(data)[used]
+  if (length(used) == 0 || is_rowwise(call, spec$data, spec_environment(spec, list()))) {
+    return(call)
+  }
+  spec$count <- 2 * NROW(spec$data[[1]])
+  spec$data <- lapply(spec$data, take_rows, rep(seq_len(spec$count / 2), 2))
+  if (!identical(predicting_call(call, spec), call)) {
+    fail(
+      "stale_data",
+      "{quoted(deparse1(call))} needs the model's own data, which cannot be found. Refit the model."
+    )
+  }
+  call
 }
 
 # The expression in a form that gives a row the same value among any others, or else an error.
@@ -30,7 +65,13 @@ predicting_call <- function(expr, spec) {
     inherits(again, "try-error") || is_same(again, take_rows(known, rows), 1e-8)
   }
   ranks <- if (is.character(known)) known == known[[1]] else unclass(known)[seq_len(spec$count)]
-  probes <- list(rep(which.min(ranks), 2), rep(which.max(ranks), 2), seq(1, spec$count, by = 2))
+  rows <- seq_len(spec$count)
+  probes <- list(
+    rep(which.min(ranks), 2),
+    rep(which.max(ranks), 2),
+    rows[rows <= spec$count / 2],
+    rows[(rows * sqrt(2)) %% 1 < 0.5]
+  )
   if (!all(vapply(probes, is_reproduced, NA))) {
     fail(
       "term",

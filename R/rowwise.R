@@ -42,8 +42,8 @@ is_rowwise <- function(expr, data, env) {
   if (!uses_data(expr)) {
     return(length(evaluate(expr, NULL, env)) == 1)
   }
-  if (is.name(expr)) {
-    return(TRUE)
+  if (is.name(expr) || (is.call(expr[[1]]) && uses_data(expr[[1]]))) {
+    return(is.name(expr))
   }
   name <- sub("^(base|stats|splines)::", "", deparse1(expr[[1]]))
   fun <- if (is.name(expr[[1]])) {

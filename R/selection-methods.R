@@ -15,7 +15,8 @@
 #'   errors and p-values take no account of the selection, and so are too small.
 #'
 #' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
-#' refuses a term that has no value for new rows, such as `rank(x)`.
+#' refuses a term that has no value for new rows, such as `rank(x)`. The fit from `vs_model()`, like
+#' any `lm`, would compute it among the new rows alone.
 #'
 #' If rows were left out, the fit's call has `subset = used_rows(response)`, which refuses other
 #' data. To refit on other data, pass `subset = NULL` to `update()`.

@@ -67,7 +67,7 @@ vs_top <- function(importance, share = 0.9, ..., n = NULL, include = NULL, exclu
   if (!is.null(input$linear)) {
     input <- linear_top_input(input$linear, labels, arguments$include)
     stage <- linear_top_stage(stage, input)
-    terms <- c(terms, unlist(term_variables(input$spec)[stage$terms]))
+    terms <- unlist(term_variables(input$spec)[stage$terms])
   }
   new_selection(c(columns, list(kept = columns$term %in% terms)), "vs_top", input, stage, list())
 }

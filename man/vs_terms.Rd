@@ -64,7 +64,8 @@ errors and p-values take no account of the selection, and so are too small.
 }
 
 On new rows, a term such as \code{I(x - mean(x))} keeps the mean of the original ones. \code{predict()}
-refuses a term that has no value for new rows, such as \code{rank(x)}.
+refuses a term that has no value for new rows, such as \code{rank(x)}. The fit from \code{vs_model()}, like
+any \code{lm}, would compute it among the new rows alone.
 
 If rows were left out, the fit's call has \code{subset = used_rows(response)}, which refuses other
 data. To refit on other data, pass \code{subset = NULL} to \code{update()}.

@@ -121,3 +121,10 @@ test_that("terms that were kept in their written order still respect the hierarc
   fit <- lm(terms(y ~ a:b + a + b, keep.order = TRUE), small_data())
   expect_setequal(vs_subsets(fit, nbest = Inf)$model, c("1", "a", "b", "a + b", "a + b + a:b"))
 })
+
+test_that("other data beside a fitted model are refused, not ignored", {
+  fit <- lm(mpg ~ wt + log(hp), mtcars, subset = cyl > 4)
+  expect_equal(vs_vif(fit, mtcars), vs_vif(fit))
+  expect_error(vs_vif(fit, mtcars[1:20, ]), class = "varselr_error_stale_data")
+  expect_error(vs_backward(fit, iris), class = "varselr_error_stale_data")
+})

@@ -163,6 +163,8 @@ test_that("the top variables of a linear model keep its terms, weights and inclu
   top <- vs_top(vs_importance(fit, d, "permutation"), n = 2)
   expect_equal(coef(top), coef(lm(y ~ poly(a, 2) + b, d, weights = 1 / e^2)))
   expect_match(vs_audit(top)$reason[[1]], "rank 1")
+  top <- vs_top(vs_importance(lm(y ~ I(a^2) + I(b / e), d), d, "permutation"), n = 2)
+  expect_equal(top$term[top$kept], "a")
   chosen <- vs_forward(y ~ poly(a, 2) + b + z, d, include = "z")
   top <- vs_top(vs_importance(chosen, method = "permutation"), n = 1)
   expect_equal(vs_terms(top), c("poly(a, 2)", "z"))

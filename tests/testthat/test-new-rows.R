@@ -27,6 +27,7 @@ test_that("a term that has no value for new rows is refused by name", {
     mpg ~ cut(wt, 3),
     mpg ~ ave(mpg, cyl),
     mpg ~ as.numeric(factor(cyl)),
+    mpg ~ ecdf(wt)(wt),
     mpg ~ stretch(wt)
   )
   for (formula in formulas) {
@@ -64,4 +65,33 @@ test_that("a formula may use an S4 generic", {
   mean <- Matrix::mean
   chosen <- vs_forward(mpg ~ I(wt - mean(wt)), mtcars)
   expect_equal(coef(chosen)[[1]], base::mean(mtcars$mpg))
+})
+
+test_that("a factor's codes are those of the training rows", {
+  chosen <- vs_forward(Sepal.Length ~ as.numeric(Species), iris)
+  expected <- fitted(lm(Sepal.Length ~ as.numeric(Species), iris))[101]
+  expect_equal(predict(chosen, droplevels(iris[101, ])), expected)
+  expect_equal(predict(chosen, data.frame(Species = "virginica", row.names = "101")), expected)
+  expect_error(predict(chosen, data.frame(Species = "other")), class = "varselr_error_data")
+})
+
+test_that("a term over a few small groups is refused", {
+  d <- transform(small_data(n = 120), id = c(1:100, 1:20))
+  expect_error(predict(vs_forward(y ~ ave(a, id), d), d[1:3, ]), class = "varselr_error_term")
+})
+
+test_that("without the model's data, a term is predicted only if it needs none", {
+  cars <- mtcars
+  cube <- function(x) x^3
+  centred <- lm(mpg ~ I(wt - mean(wt)), cars)
+  ranked <- lm(mpg ~ rank(wt), cars)
+  plain <- lm(mpg ~ poly(wt, 2) + cube(qsec), cars, offset = drat)
+  rm(cars)
+  expect_error(predict(vs_screen(centred), mtcars[1, ]), class = "varselr_error_stale_data")
+  expect_error(predict(vs_screen(ranked), mtcars[1:3, ]), class = "varselr_error_term")
+  expect_equal(predict(vs_screen(plain), mtcars[1:3, ]), fitted(plain)[1:3])
+})
+
+test_that("no rows give no predictions", {
+  expect_equal(predict(vs_forward(mpg ~ poly(wt, 2) + hp, mtcars), mtcars[0, ]), numeric())
 })

@@ -151,7 +151,8 @@ impl LeastSquares<'_> {
     pub fn describe(&self, Effect { rank, rss }: Effect, press: Option<(f64, usize)>) -> Fit {
         let (rows, floor) = (self.problem.design.count() as f64, self.basis.rss_floor());
         let deviance = self.unit * rss.max(floor);
-        let (press, unscored) = press.unwrap_or((f64::NAN, 0));
+        // Otherwise the compiler tests the unset bytes of a `None` early, which valgrind reports.
+        let (press, unscored) = std::hint::black_box(press.unwrap_or((f64::NAN, 0)));
         // A perfect fit's PRESS is noise, so only its size may count against it.
         let press = if rss <= floor && press.is_finite() {
             floor * (1.0 + rank as f64 / rows)

@@ -220,8 +220,8 @@ impl Search<'_> {
             let (loss, is_drop) = (candidate.loss, candidate.step.is_drop());
             match (reached, self.criterion.kind) {
                 _ if size > rules.max_terms => is_drop,
-                (_, Kind::PValue { remove, .. }) if is_drop => -loss > remove.ln(),
-                (_, Kind::PValue { enter, .. }) => candidate.fit.rank != rank && loss < enter.ln(),
+                (_, Kind::PValue { remove, .. }) if is_drop => -loss > ln(remove),
+                (_, Kind::PValue { enter, .. }) => candidate.fit.rank != rank && loss < ln(enter),
                 (Some(target), _) => is_drop && loss <= target,
                 _ if is_drop => loss - round.loss < rules.min_improvement - round.slack,
                 _ => {
@@ -280,4 +280,9 @@ impl Search<'_> {
             None => Stop::NoImprovement,
         }))
     }
+}
+
+/// Otherwise the compiler takes the log of another variant's unset bytes, which valgrind reports.
+fn ln(level: f64) -> f64 {
+    std::hint::black_box(level).ln()
 }
