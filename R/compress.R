@@ -155,7 +155,8 @@ read_and_compress <- function(task, recipe) {
 
 # R cannot see memory that Arrow or a database holds, so it would let large chunks pile up.
 free_chunk <- function(piece) {
-  if (sum(piece$rows, piece$incomplete) > 1e4) gc(full = FALSE)
+  cells <- sum(piece$rows, piece$incomplete) * max(10, length(piece$levels))
+  if (cells > 1e5) gc(full = FALSE)
 }
 
 in_chunk <- function(name, expr) {
