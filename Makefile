@@ -38,7 +38,8 @@ breadth: install
 
 # Rewrites R/extendr-wrappers.R, NAMESPACE, man and inst/AUTHORS.
 document: $(ENV)/.ready
-	DEBUG=true $(MAKE) install
+	cd src && $(RUN) R CMD cargo run --release --locked --manifest-path rust/Cargo.toml --bin document
+	$(MAKE) install
 	$(RUN) Rscript -e 'roxygen2::roxygenise(load_code = "installed")'
 	$(RUN) Rscript tools/credits.R
 

@@ -5,6 +5,7 @@ dependencies:
   - r-base=4.5
   - r-cli
   - r-generics
+  - r-insight
   - r-rlang
   # Checks and documentation
   - air
@@ -32,8 +33,11 @@ dependencies:
   - r-duckdb
   - r-future
   - r-glmnet
+  - r-haven
   - r-leaps
+  - r-lme4
   - r-mass
+  - r-mgcv
   - r-modeldata
   - r-mumin
   - r-neuralnet

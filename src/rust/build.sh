@@ -1,7 +1,7 @@
 #!/bin/sh
 # Builds the static library for Makevars, from `src`. Arguments go to cargo.
 set -eu
-PATH="${PATH}:${HOME}/.cargo/bin"
+. rust/find-cargo.sh
 set -- --release --locked --manifest-path=rust/Cargo.toml "$@"
 
 # A release tarball has its crates. As CRAN asks, it builds offline on two cores, and writes
@@ -14,8 +14,3 @@ if [ -f rust/vendor.tar.xz ]; then
     --config 'source.vendor.directory="rust/vendor"' "$@"
 fi
 cargo build --lib "$@"
-
-# Development builds also rewrite the R wrappers.
-if [ -n "${DEBUG:-}" ]; then
-  LD_LIBRARY_PATH="${R_HOME}/lib:${LD_LIBRARY_PATH:-}" cargo run --bin document "$@"
-fi

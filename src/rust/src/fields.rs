@@ -1,8 +1,8 @@
 //! Typed reads from R's named lists. Slices are borrowed from the call's arguments, which R keeps
 //! alive until the call returns.
 
-use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
 use extendr_api::AsTypedSlice;
+use extendr_api::prelude::{Conversions, List, Rinternals, Robj};
 
 /// A named list. An absent field is `NULL`.
 pub struct Fields(Vec<(&'static str, Robj)>);

@@ -2,26 +2,27 @@
 //! R never jumps over a Rust frame, and no text from users passes through here.
 
 use std::ffi::{c_int, c_void};
-use std::panic::{catch_unwind, AssertUnwindSafe};
-use std::sync::mpsc::{channel, RecvTimeoutError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use extendr_api::prelude::{list, pairlist, Function, List, Robj};
 use extendr_api::Conversions;
+use extendr_api::prelude::{Function, List, Robj, list, pairlist};
 use varselr_core::{Error, Monitor, Result};
 
 use crate::fields::Fields;
 use crate::output::one_based;
 use crate::pool::pool;
 
-extern "C" {
+unsafe extern "C" {
     fn R_CheckUserInterrupt();
     fn R_ToplevelExec(function: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> c_int;
 }
 
 fn is_interrupted() -> bool {
     unsafe extern "C" fn check(_: *mut c_void) {
-        R_CheckUserInterrupt();
+        // SAFETY: only `R_ToplevelExec` calls this.
+        unsafe { R_CheckUserInterrupt() }
     }
     // SAFETY: this is R's own thread, and `R_ToplevelExec` catches the jump that an interrupt makes.
     unsafe { R_ToplevelExec(check, std::ptr::null_mut()) == 0 }

@@ -14,7 +14,7 @@ use crate::fields::Fields;
 
 /// Reads a vector that another library holds, such as Arrow, without making R copy it.
 fn reals<'a>(value: &Robj) -> Option<&'a [f64]> {
-    extern "C" {
+    unsafe extern "C" {
         fn REAL_OR_NULL(vector: *mut c_void) -> *const f64;
     }
     // SAFETY: this is R's thread, and the vector holds doubles and outlives the call.

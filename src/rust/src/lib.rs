@@ -1,6 +1,7 @@
 //! The bridge between R and `varselr-core`: conversion, errors and interrupts, and no mathematics.
 
 mod fields;
+mod forest;
 mod gate;
 mod input;
 mod output;
@@ -11,15 +12,15 @@ use std::time::{Duration, Instant};
 
 use extendr_api::prelude::*;
 use rayon::prelude::*;
+use varselr_core::Monitor;
 use varselr_core::design::Summary;
 use varselr_core::job::{self, Data};
 use varselr_core::linalg::parallel::grain;
 use varselr_core::linalg::triangle;
 use varselr_core::search::subsets::Goal;
-use varselr_core::Monitor;
 
 use crate::fields::Fields;
-use crate::gate::{describe, gate, Host};
+use crate::gate::{Host, describe, gate};
 use crate::input::Input;
 use crate::request::Pool;
 
@@ -196,8 +197,8 @@ fn engine_triangles(stacks: List, host: List) -> Robj {
 #[extendr]
 fn engine_forest(forest: List, trial: List, host: List) -> Robj {
     gate(|| {
-        let (forest, trial) = (request::forest(&forest.into()), request::trial(&trial.into()));
-        Ok(output::importance(&Host::new(host).run(|monitor| forest.importance(&trial, monitor))?))
+        let (forest, trial) = (forest::forest(&forest.into()), forest::trial(&trial.into()));
+        Ok(forest::importance(&Host::new(host).run(|monitor| forest.importance(&trial, monitor))?))
     })
 }
 
@@ -234,8 +235,8 @@ extendr_module! {
     fn engine_estimate;
     fn engine_test_terms;
     fn engine_chunk;
-fn engine_triangles;
-fn engine_forest;
+    fn engine_triangles;
+    fn engine_forest;
     fn engine_measure;
-fn engine_cores;
+    fn engine_cores;
 }

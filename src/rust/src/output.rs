@@ -2,13 +2,12 @@
 
 use std::ffi::{c_int, c_void};
 
-use extendr_api::prelude::{
-    list, CanBeNA, Doubles, Integers, List, Logicals, RMatrix, Robj, Strings,
-};
 use extendr_api::GetSexp;
+use extendr_api::prelude::{
+    CanBeNA, Doubles, Integers, List, Logicals, RMatrix, Robj, Strings, list,
+};
 use varselr_core::criterion::Criterion;
 use varselr_core::design::{Coding, Summary};
-use varselr_core::importance::Importance;
 use varselr_core::job::{
     Assessment, Chunk, Conditioning, Estimates, Inflations, PathResult, PenalizedPath, Ranking,
     Subsets, TermTests,
@@ -30,7 +29,7 @@ fn integers<T>(items: &[T], value: impl Fn(&T) -> i32) -> Integers {
 }
 
 /// NaN becomes `NA`.
-fn doubles<T>(items: &[T], value: impl Fn(&T) -> f64) -> Doubles {
+pub fn doubles<T>(items: &[T], value: impl Fn(&T) -> f64) -> Doubles {
     let (mut out, missing) = (Doubles::new(items.len()), f64::na());
     let or_missing = |x: f64| if x.is_nan() { missing } else { x };
     out.iter_mut().zip(items).for_each(|(slot, item)| *slot = or_missing(value(item)).into());
@@ -136,7 +135,7 @@ pub fn subsets(result: &Subsets, labels: &[String]) -> List {
 /// extendr protects each string that it makes, which is slow for a million of them.
 fn model_labels(entries: &[Entry], labels: &[String]) -> Strings {
     const UTF8: c_int = 1;
-    extern "C" {
+    unsafe extern "C" {
         fn Rf_mkCharLenCE(text: *const u8, length: c_int, encoding: c_int) -> *mut c_void;
         fn SET_STRING_ELT(strings: *mut c_void, index: isize, string: *mut c_void);
     }
@@ -251,14 +250,6 @@ pub fn penalized(path: &PenalizedPath) -> List {
         coefficients = matrix(&path.coefficients),
         terms = one_based(&path.terms),
         sizes = matrix(&path.sizes)
-    )
-}
-
-pub fn importance(result: &Importance) -> List {
-    list!(
-        importance = doubles(&result.terms, |term| term.0),
-        se = doubles(&result.terms, |term| term.1),
-        predictions = doubles(&result.predictions, |&value| value)
     )
 }
 

@@ -1,12 +1,11 @@
 //! Reads what R asks of each job.
 
 use extendr_api::prelude::{List, Robj};
-use varselr_core::importance::{Forest, TreeTable, Trial};
 use varselr_core::job::{CriterionName, Request, Shrinkage, Validation};
 use varselr_core::model::Measure;
 use varselr_core::search::stepwise::{Direction, Rules};
 use varselr_core::search::subsets::Goal;
-use varselr_core::{screening, Monitor, Result};
+use varselr_core::{Monitor, Result, screening};
 
 use crate::fields::Fields;
 use crate::input::Input;
@@ -133,32 +132,5 @@ pub fn shrinkage<'a>(request: &Fields) -> Shrinkage<'a> {
         lambdas: request.reals("lambda"),
         fixed: request.indices("fixed"),
         folds: request.integers("folds"),
-    }
-}
-
-pub fn forest<'a>(forest: &Fields) -> Forest<'a> {
-    let table = |tree: Robj| {
-        let tree = Fields::from(tree);
-        let [left, right, missing, variable, value, probabilities, in_bag] =
-            ["left", "right", "missing", "variable", "value", "probabilities", "in_bag"]
-                .map(|name| tree.optional_reals(name).unwrap_or_default());
-        TreeTable { left, right, missing, variable, value, probabilities, in_bag }
-    };
-    Forest {
-        trees: forest.list("trees").values().map(table).collect(),
-        is_categorical: forest.integers("is_categorical").iter().map(|&flag| flag == 1).collect(),
-        term_of: forest.indices("term_of"),
-        classes: forest.count("classes"),
-    }
-}
-
-pub fn trial<'a>(trial: &Fields) -> Trial<'a> {
-    Trial {
-        values: trial.reals("values"),
-        response: trial.reals("response"),
-        weights: trial.optional_reals("weights"),
-        level: trial.number("level"),
-        times: trial.count("times"),
-        seed: trial.count("seed") as u64,
     }
 }

@@ -44,11 +44,7 @@ impl Scaling {
 }
 
 fn inverse_power_of_two(size: f64) -> f64 {
-    if size > 0.0 {
-        (-size.log2().ceil().clamp(-1000.0, 1000.0)).exp2()
-    } else {
-        1.0
-    }
+    if size > 0.0 { (-size.log2().ceil().clamp(-1000.0, 1000.0)).exp2() } else { 1.0 }
 }
 
 /// Some columns, sorted by how they are read. A column is known by its place in the list.

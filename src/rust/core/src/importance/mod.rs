@@ -10,7 +10,7 @@ use rayon::prelude::*;
 pub use tree::TreeTable;
 
 use self::partition::Partition;
-use self::tree::{read_nodes, Node};
+use self::tree::{Node, read_nodes};
 use crate::{Monitor, Result};
 
 pub struct Forest<'a> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Data;
 use crate::design::Design;
-use crate::linalg::{triangle, Accuracy, Regression};
+use crate::linalg::{Accuracy, Regression, triangle};
 use crate::{Monitor, Result};
 
 pub struct Split<'a> {

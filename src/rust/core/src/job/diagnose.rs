@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::{Data, Workspace};
-use crate::collinearity::{dependencies, inflation, Inflation};
+use crate::collinearity::{Inflation, dependencies, inflation};
 use crate::linalg::Regression;
 use crate::model::{Compressed, Health};
 use crate::screening::{self, Screening};

@@ -2,7 +2,7 @@ use super::folds::with_folds;
 use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::model::glm::Distribution;
 use crate::model::{Fitted, Health};
-use crate::search::stepwise::{search, Direction, Path, Rules};
+use crate::search::stepwise::{Direction, Path, Rules, search};
 use crate::{Error, Monitor, Result};
 
 pub struct PathResult {

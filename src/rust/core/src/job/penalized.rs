@@ -1,12 +1,12 @@
 use faer::Mat;
 
-use super::folds::with_parts;
 use super::Data;
+use super::folds::with_parts;
 use crate::design::{Coding, Design, Layout, Scaling};
-use crate::linalg::vector::standardise;
 use crate::linalg::Regression;
-use crate::model::glm::{Distribution, Family, Link};
+use crate::linalg::vector::standardise;
 use crate::model::HeldOut;
+use crate::model::glm::{Distribution, Family, Link};
 use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide};
 use crate::{Monitor, Result};
 

@@ -2,9 +2,9 @@
 
 use faer::{Mat, MatRef};
 
+use crate::Result;
 use crate::design::{Design, Layout, Scaling};
 use crate::linalg::{Factor, Regression};
-use crate::Result;
 
 pub struct Stored<'a> {
     pub whole: MatRef<'a, f64>,

@@ -1,11 +1,11 @@
 use rayon::prelude::*;
 
-use super::folds::{with_folds, Folds};
+use super::folds::{Folds, with_folds};
 use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::criterion::{Criterion, Kind};
 use crate::model::{Fit, Fitted, Health, Model};
 use crate::search::round::Round;
-use crate::search::subsets::listing::{combinations, count, Listing};
+use crate::search::subsets::listing::{Listing, combinations, count};
 use crate::search::subsets::tree::Tree;
 use crate::search::subsets::{Board, Entry, Goal, Orthogonal};
 use crate::{Error, Monitor, Result};

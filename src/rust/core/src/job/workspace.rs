@@ -201,11 +201,7 @@ impl<'a> Workspace<'a> {
             return Err(Error::NoVariance);
         }
         let dispersion = self.model(&self.data.layout.terms.all())?.dispersion();
-        if dispersion > 0.0 {
-            Ok(dispersion)
-        } else {
-            Err(Error::NoVariance)
-        }
+        if dispersion > 0.0 { Ok(dispersion) } else { Err(Error::NoVariance) }
     }
 
     pub fn criterion(&self, Request { name, penalty, gamma, scale }: Request) -> Result<Criterion> {

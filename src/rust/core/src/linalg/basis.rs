@@ -3,10 +3,10 @@
 use faer::Mat;
 use rayon::prelude::*;
 
+use super::Factor;
 use super::cholesky::{back_substitute, duals};
 use super::parallel::grain;
 use super::vector::{axpy, dot, norm_squared};
-use super::Factor;
 use crate::{Monitor, Result};
 
 /// The relative size of the rounding in stored values.

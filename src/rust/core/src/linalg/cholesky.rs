@@ -1,6 +1,6 @@
 //! Cholesky factors of cross-product matrices that may be singular.
 
-use faer::linalg::matmul::triangular::{matmul, BlockStructure};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Mat, MatRef, Par};

@@ -5,9 +5,9 @@ use std::ops::Range;
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::cholesky::{duals, Cholesky};
+use super::cholesky::{Cholesky, duals};
 use super::gram::gram;
-use super::parallel::{grain, Strips};
+use super::parallel::{Strips, grain};
 use super::qr::{triangle, triangular_factor};
 use super::vector::{axpy, dot, extremes, norm_squared, standardise};
 use crate::design::{ColumnSet, Design, Predictor, Scaling};

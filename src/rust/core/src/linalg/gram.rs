@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::triangular::{matmul, BlockStructure};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, MatMut, Par};
 
+use super::Regression;
 use super::parallel::Strips;
 use super::vector::add_rows;
-use super::Regression;
 use crate::design::ColumnSet;
 use crate::{Monitor, Result};
 

@@ -4,8 +4,8 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch};
 use faer::{Mat, MatMut, MatRef, Par};
 
-use super::parallel::Strips;
 use super::Regression;
+use super::parallel::Strips;
 use crate::{Monitor, Result};
 
 pub fn triangular_factor(

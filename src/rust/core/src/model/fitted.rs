@@ -2,8 +2,8 @@
 
 use super::glm::{Distribution, Glm};
 use super::{LeastSquares, Model, Validated};
-use crate::design::Move;
 use crate::Result;
+use crate::design::Move;
 
 #[derive(Clone)]
 pub enum Fitted<'a> {
@@ -87,11 +87,7 @@ impl Fitted<'_> {
         Ok(match self {
             Self::Validated(model) => {
                 let in_fold = |fold: &(Fitted, _)| {
-                    if let Fitted::General(glm) = &fold.0 {
-                        glm.unconverged()
-                    } else {
-                        None
-                    }
+                    if let Fitted::General(glm) = &fold.0 { glm.unconverged() } else { None }
                 };
                 let health = model.whole.health()?;
                 Health {

@@ -214,11 +214,7 @@ impl Model for LeastSquares<'_> {
     }
 
     fn noise(&self) -> f64 {
-        if self.press.is_some() {
-            1e-11
-        } else {
-            1e-14
-        }
+        if self.press.is_some() { 1e-11 } else { 1e-14 }
     }
 
     fn survey(&mut self, moves: &[Move]) -> Result<Vec<Estimate>> {

@@ -12,8 +12,8 @@ pub use least_squares::{Compressed, LeastSquares};
 pub use measure::Measure;
 pub use validated::{HeldOut, Validated};
 
-use crate::design::Move;
 use crate::Result;
+use crate::design::Move;
 
 /// What criteria need to know of one fitted model.
 #[derive(Debug, Clone, Copy, Default)]

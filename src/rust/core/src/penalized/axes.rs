@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::quadratic::Group;
-use crate::linalg::cholesky::{duals, Cholesky};
+use crate::linalg::cholesky::{Cholesky, duals};
 use crate::{Monitor, Result};
 
 /// The columns in use, with the constant first, and their division into groups. Elsewhere a column

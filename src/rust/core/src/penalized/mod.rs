@@ -19,7 +19,7 @@ pub use wide::Wide;
 
 use self::axes::Axes;
 use self::descent::{Aim, Descent};
-use self::quadratic::{length, Penalty};
+use self::quadratic::{Penalty, length};
 use crate::{Error, Monitor, Result};
 
 pub trait Fits {

@@ -1,12 +1,12 @@
 //! Newton steps on the active groups of a [`Quadratic`].
 
-use faer::linalg::matmul::triangular::{matmul, BlockStructure};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, MatRef, Par};
 
 use super::descent::Curvature;
-use super::quadratic::{length, Group, Position, Quadratic};
-use crate::linalg::vector::{axpy, dot, norm_squared};
+use super::quadratic::{Group, Position, Quadratic, length};
 use crate::linalg::Triangle;
+use crate::linalg::vector::{axpy, dot, norm_squared};
 
 /// An active coordinate.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::axes::{Axes, Grouping};
 use super::descent::{Aim, Curvature, Descent, Loss};
 use super::quadratic::length;
-use super::{fold_weights, Fits, Snapshot};
+use super::{Fits, Snapshot, fold_weights};
 use crate::design::ColumnSet;
 use crate::linalg::vector::{axpy, dot};
 use crate::model::glm::{Observations, Problem};

@@ -4,10 +4,10 @@ use faer::Mat;
 
 use super::axes::Axes;
 use super::descent::{Curvature, Loss};
+use crate::Result;
 use crate::design::Scaling;
 use crate::linalg::vector::{axpy, dot, standardise};
 use crate::model::glm::{Distribution, Family, Link, Point};
-use crate::Result;
 
 /// What the fits predict. Least squares is the Gaussian family on the scaled response.
 pub struct Outcome<'a> {

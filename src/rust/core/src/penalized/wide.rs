@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
 use super::descent::{Aim, Descent};
-use super::quadratic::{length, Group};
-use super::training::{axis_columns, write_axes, Outcome, Training};
-use super::{fold_weights, Fits, Snapshot};
+use super::quadratic::{Group, length};
+use super::training::{Outcome, Training, axis_columns, write_axes};
+use super::{Fits, Snapshot, fold_weights};
 use crate::design::{Design, Scaling};
 use crate::linalg::vector::{dot, standardise};
 use crate::{Error, Monitor, Result};

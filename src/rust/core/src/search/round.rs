@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::criterion::Criterion;
 use crate::design::Move;
 use crate::model::{Estimate, Fit, Model};
-use crate::Result;
 
 /// A move that was considered. Unless it is `exact`, its deviance and loss are only bounds.
 #[derive(Debug, Clone, Copy)]

@@ -1,10 +1,10 @@
 use proptest::prelude::*;
+use varselr_core::Monitor;
 use varselr_core::design::Rows;
 use varselr_core::job::{Data, GlmData};
 use varselr_core::model::glm::{Distribution::*, Family, Link::*};
-use varselr_core::Monitor;
 
-use crate::common::{config, noise, Sample};
+use crate::common::{Sample, config, noise};
 
 fn convex_families() -> Vec<Family> {
     let pairs = [
@@ -23,11 +23,7 @@ fn convex_families() -> Vec<Family> {
 
 /// A linear predictor inside the link's domain, from any real number.
 fn valid_eta(family: Family, x: f64) -> f64 {
-    if matches!(family.link, Power(_)) {
-        (0.5 * x).exp()
-    } else {
-        x
-    }
+    if matches!(family.link, Power(_)) { (0.5 * x).exp() } else { x }
 }
 
 /// A response in the family's range that tends to rise with `mean`, from `u` between -1 and 1.

@@ -1,11 +1,11 @@
 use faer::Mat;
 use proptest::prelude::*;
+use varselr_core::Monitor;
 use varselr_core::design::{Design, Rows};
 use varselr_core::linalg::Regression;
 use varselr_core::model::{Compressed, Model};
-use varselr_core::Monitor;
 
-use crate::common::{config, noise, Sample};
+use crate::common::{Sample, config, noise};
 
 /// Rank, RSS and PRESS from a fresh SVD of the weighted columns.
 fn by_svd(problem: &Regression, terms: &[usize]) -> (usize, f64, f64) {

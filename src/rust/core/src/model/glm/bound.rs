@@ -18,10 +18,10 @@ use faer::Mat;
 
 use super::problem::Expansion;
 use super::{Problem, Solution};
-use crate::design::{ColumnSet, Predictor};
-use crate::linalg::cholesky::{duals, Cholesky};
-use crate::linalg::vector::{axpy, dot, vectorised};
 use crate::Result;
+use crate::design::{ColumnSet, Predictor};
+use crate::linalg::cholesky::{Cholesky, duals};
+use crate::linalg::vector::{axpy, dot, vectorised};
 
 pub(super) struct Start {
     pub coefficients: Vec<f64>,

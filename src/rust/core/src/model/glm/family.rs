@@ -58,11 +58,7 @@ impl Point {
 
 #[inline(always)]
 fn y_log_ratio(y: f64, mean: f64) -> f64 {
-    if y > 0.0 {
-        y * (y / mean).ln()
-    } else {
-        0.0
-    }
+    if y > 0.0 { y * (y / mean).ln() } else { 0.0 }
 }
 
 impl Family {

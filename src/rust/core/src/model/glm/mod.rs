@@ -21,11 +21,11 @@ pub use link::Link;
 pub use problem::{Observations, Problem, Solution};
 
 use self::bound::Start;
-use self::likelihood::{improve_theta, Likelihood};
+use self::likelihood::{Likelihood, improve_theta};
 use super::{Estimate, Fit, Model};
+use crate::Result;
 use crate::design::{ColumnChange, Move};
 use crate::linalg::Basis;
-use crate::Result;
 
 /// Beyond this variance inflation, cross-products are too coarse for bounds and warm starts.
 const WELL_CONDITIONED: f64 = 1e7;

@@ -5,9 +5,9 @@ use faer::MatRef;
 
 use super::bound::Start;
 use super::{Problem, Solution};
+use crate::Result;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::vector::{axpy, dot};
-use crate::Result;
 
 /// A fit has converged when a step promises less than this share of the deviance.
 const TOLERANCE: f64 = 1e-12;

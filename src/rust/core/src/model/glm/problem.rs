@@ -6,9 +6,9 @@ use faer::Mat;
 
 use super::{Control, Convexity, Distribution, Family, Point};
 use crate::design::{ColumnSet, Design, Predictor, Scaling};
+use crate::linalg::Regression;
 use crate::linalg::gram::gram;
 use crate::linalg::parallel::Strips;
-use crate::linalg::Regression;
 use crate::{Monitor, Result};
 
 /// Vectors with one entry for each of the design's rows.

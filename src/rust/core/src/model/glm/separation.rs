@@ -1,10 +1,10 @@
 //! Finds the terms whose coefficients are running off to infinity.
 
 use super::{Problem, Solution};
+use crate::Result;
 use crate::collinearity::dependencies;
 use crate::design::Design;
 use crate::linalg::{Accuracy, Basis, Regression};
-use crate::Result;
 
 impl Problem<'_> {
     /// Under separation some rows are fitted exactly, at the edge of the response's range, by a

@@ -1,10 +1,10 @@
 //! The fast state of a least-squares node: the coefficients `b` and inverse cross-products `V` of
 //! the columns that may still be dropped. Dropping a set `S` of them costs `b_S' inv(V_SS) b_S`.
 
-use super::few::{least_costs, FEW};
+use super::few::{FEW, least_costs};
 use super::node::Price;
-use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::Basis;
+use crate::linalg::vector::{dot, vectorised};
 
 #[derive(Debug, Clone)]
 pub struct Inverse {

@@ -1,11 +1,11 @@
 //! A model in the branch and bound, with the terms that its descendants may drop.
 
 use super::inverse::Inverse;
+use crate::Result;
 use crate::collinearity::parts_of;
 use crate::design::{Layout, Move};
 use crate::linalg::vector::norm_squared;
 use crate::model::{Fitted, LeastSquares};
-use crate::Result;
 
 /// Beyond this variance inflation, updates of an inverse lose too many digits.
 const WELL_CONDITIONED: f64 = 1e6;

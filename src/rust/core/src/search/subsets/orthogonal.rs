@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use super::listing::Grower;
+use crate::Result;
 use crate::linalg::vector::{axpy, dot, norm_squared};
 use crate::linalg::{Effect, Factor};
 use crate::model::press::{shift, sum_of_deleted_squares};
 use crate::model::{Fit, LeastSquares};
-use crate::Result;
 
 pub struct Orthogonal<'a> {
     /// The smallest model, which judges rank and describes fits.

@@ -9,10 +9,10 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
+use super::Board;
 use super::few::FEW;
 use super::listing::Listing;
 use super::node::{Node, Price};
-use super::Board;
 use crate::design::Layout;
 use crate::model::glm::Glm;
 use crate::model::{Compressed, Fit, Fitted};
