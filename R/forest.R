@@ -1,124 +1,109 @@
-# A *forest* is either package's, in one form: `trees` as the engine reads them; the `variables`
-# with their `levels` and whether each `is_categorical`; any `classes`; and what it remembers of
-# its training rows.
+# A *forest* is either package's, in one form:
+# * `trees` as the engine reads them, any `classes`, and any `impurity` of each variable;
+# * the `variables` with their `levels`, whether each `is_categorical`, and the expressions of those
+#   that are `derived` from the data;
+# * of its training rows, their `count`, any `row_names`, how to `fill` their gaps, their
+#   out-of-bag `predictions` and `error`, whether it `is_altered` since, and `is_response(y)`;
+# * `predict(values)`: its package's own predictions from codes, laid out as the engine's are.
 
-read_forest <- function(object) {
-  if (is.null(object$forest)) {
-    argument <- if (inherits(object, "ranger")) "write.forest" else "keep.forest"
+read_forest <- function(object) adapt_model(object, emptyenv())$forest()
+
+check_forest <- function(trees, is_unsupported, argument) {
+  if (is_unsupported) {
+    fail("unsupported", "varselr reads forests for regression and classification only.")
+  }
+  if (is.null(trees)) {
     fail(
       "refit",
       "The forest has no trees. Refit it with {.code {argument} = TRUE}.",
       argument = argument
     )
   }
-  type <- object[["treetype"]] %||% object[["type"]]
-  if (type %in% c("Survival", "unsupervised")) {
-    fail("unsupported", "varselr reads forests for regression and classification only.")
-  }
-  if (inherits(object, "ranger")) read_ranger(object) else read_random_forest(object)
 }
 
-read_ranger <- function(object) {
-  forest <- object$forest
-  values <- forest$class.values
-  # A numeric response can be classified too, and then its classes are its values.
-  classes <- if (!is.null(values)) forest$levels %||% as.character(sort(values))
-  codes <- if (is.null(forest$levels)) rank(values) else values
-  is_votes <- object$treetype == "Classification"
-  tree <- function(i) {
-    children <- forest$child.nodeIDs[[i]]
-    value <- forest$split.values[[i]]
-    if (is_votes) {
-      is_leaf <- children[[1]] == 0
-      value[is_leaf] <- codes[match(value[is_leaf], values)]
-    }
-    list(
-      left = children[[1]],
-      right = children[[2]],
-      missing = if (length(children) > 2) children[[3]],
-      variable = forest$split.varIDs[[i]],
-      value = value,
-      probabilities = if (!is.null(values) && !is_votes) {
-        leaves <- matrix(unlist(forest$terminal.class.counts[[i]]), length(values))
-        `[<-`(matrix(0, length(classes), ncol(leaves)), codes, , leaves)
-      },
-      in_bag = object$inbag.counts[[i]]
-    )
-  }
-  list(
-    trees = lapply(seq_len(forest$num.trees), tree),
-    variables = forest$independent.variable.names,
-    levels = forest$covariate.levels,
-    is_categorical = !forest$is.ordered,
-    classes = classes,
-    takes_missing = TRUE,
-    impurity = if (startsWith(object$importance.mode, "impurity")) object$variable.importance,
-    count = object$num.samples,
-    predictions = if (is.matrix(object$predictions)) {
-      (colnames(object$predictions) %||% values)[max.col(object$predictions, "first")]
-    } else if (length(object$predictions) == object$num.samples) {
-      object$predictions
-    },
-    error = object$prediction.error,
-    is_response = function(y) is_ranger_response(object, y)
-  )
+# Each class's share of the `votes`, which are codes, tree after tree. It has a column for each row.
+vote_shares <- function(votes, rows, classes) {
+  cells <- votes + length(classes) * (seq_len(rows) - 1)
+  matrix(tabulate(cells, length(classes) * rows), ncol = rows) / (length(votes) / rows)
 }
 
-# ranger does not keep its response, but the right one gives the error that it reports.
-is_ranger_response <- function(object, y) {
-  predicted <- object$predictions
-  if (length(predicted) == 0 || !is.finite(object$prediction.error)) {
-    fail(
-      "refit",
-      "The forest's own rows cannot be recognised. Refit it with {.code oob.error = TRUE}."
-    )
-  }
-  errors <- if (is.matrix(predicted)) {
-    classes <- colnames(predicted) %||% object$forest$class.values
-    (1 - predicted[cbind(seq_along(y), match(as.character(y), classes))])^2
-  } else if (object$treetype == "Classification") {
-    ifelse(is.na(predicted), NA, as.character(predicted) != as.character(y))
-  } else {
-    (predicted - y)^2
-  }
-  is_same(mean(errors, na.rm = TRUE), object$prediction.error, 1e-9)
+without_bags <- function(forest) {
+  replace(forest, "trees", list(lapply(forest$trees, replace, "in_bag", list(NULL))))
 }
 
-read_random_forest <- function(object) {
-  forest <- object$forest
-  is_categorical <- unname(forest$ncat > 1)
-  tree <- function(i) {
-    nodes <- seq_len(forest$ndbigtree[[i]])
-    children <- if (is.null(forest$treemap)) {
-      cbind(forest$leftDaughter[nodes, i], forest$rightDaughter[nodes, i])
+# `term_of` groups the columns of `x`.
+permute_forest <- function(forest, x, y, arguments, term_of = seq_along(x), weights = NULL) {
+  saw_all <- function(tree) length(tree$in_bag) > 0 && min(tree$in_bag) > 0
+  if (all(vapply(forest$trees, saw_all, NA))) {
+    fail("refit", "Every tree saw every row. Refit on samples, or give held-out {.arg data}.")
+  }
+  trial <- list(
+    response = if (is.null(forest$classes)) {
+      as.double(y)
     } else {
-      matrix(forest$treemap[nodes, , i], ncol = 2)
-    }
-    is_leaf <- forest$nodestatus[nodes, i] == -1
-    variable <- pmax(forest$bestvar[nodes, i], 1)
-    # Here a set bit sends its category left.
-    is_swapped <- is_categorical[variable]
-    children[is_swapped, ] <- children[is_swapped, 2:1]
-    children <- (children - 1) * !is_leaf
+      level_codes(y, forest$classes, "the response")
+    },
+    weights = weights,
+    level = if (arguments$method == "conditional") 1 - arguments$threshold else 0,
+    times = arguments$times %||% 1,
+    seed = sample.int(.Machine$integer.max, 1)
+  )
+  traverse_forest(forest, x, trial, term_of)
+}
+
+# Row after row, the mean prediction of the trees that did not see it, or each class's share.
+forest_predictions <- function(forest, x) {
+  trial <- list(response = rep(1, nrow(x)), level = 0, times = 0, seed = 0)
+  traverse_forest(forest, x, trial, seq_along(x))$predictions
+}
+
+traverse_forest <- function(forest, x, trial, term_of) {
+  trial$values <- forest_values(forest, x)
+  trial$is_factor <- as.integer(vapply(x, function(own) is_category(own) && !is.ordered(own), NA))
+  permute_in_forest(
     list(
-      left = children[, 1],
-      right = children[, 2],
-      variable = variable - 1,
-      value = replace(forest$xbestsplit[nodes, i], is_leaf, forest$nodepred[nodes, i][is_leaf]),
-      in_bag = if (!is.null(object$inbag)) as.double(object$inbag[, i])
+      trees = forest$trees,
+      is_categorical = as.integer(forest$is_categorical),
+      term_of = term_of,
+      classes = length(forest$classes)
+    ),
+    trial
+  )
+}
+
+# Numbers as the trees know them, with a column for each row of `x`.
+forest_values <- function(forest, x) {
+  codes <- function(x, levels, name) {
+    if (is.null(levels)) as.double(unclass(x)) else level_codes(x, levels, name)
+  }
+  levels <- forest$levels %||% vector("list", length(x))
+  do.call(rbind, unname(Map(codes, x, levels, forest$variables)))
+}
+
+level_codes <- function(x, levels, name) {
+  codes <- match(as.character(x), levels)
+  if (anyNA(codes[!is.na(x)])) {
+    refuse_levels(setdiff(as.character(x), c(levels, NA)), name, "data")
+  }
+  as.double(codes)
+}
+
+# The engine must predict as the forest's own package does, on some rows with and without gaps.
+check_traversal <- function(forest, x) {
+  gaps <- which(!stats::complete.cases(x))
+  x <- x[union(utils::head(gaps, 10), round(seq(1, nrow(x), length.out = 20))), , drop = FALSE]
+  values <- t(`rownames<-`(forest_values(forest, x), forest$variables))
+  own <- with_context(forest$predict(values), "data", "The forest cannot predict {.arg data}.")
+  gap <- abs(forest_predictions(without_bags(forest), x) - as.vector(own))
+  is_wrong <- colSums(matrix(gap > 1e-8 * max(abs(own)), ncol = nrow(x))) > 0
+  if (any(is_wrong)) {
+    where <- if (any(stats::complete.cases(x)[is_wrong])) "" else " where values are missing"
+    fail(
+      "unsupported",
+      c(
+        "varselr's reading of the trees differs from the forest's own {.fn predict}{where}.",
+        i = "Give {.arg predict_with} and held-out rows, to permute through {.fn predict}."
+      )
     )
   }
-  list(
-    trees = lapply(seq_len(forest$ntree), tree),
-    variables = rownames(object$importance) %||% names(object$importance),
-    levels = lapply(forest$xlevels, function(levels) if (is.character(levels)) levels),
-    is_categorical = is_categorical,
-    classes = object$classes,
-    takes_missing = FALSE,
-    impurity = object$importance[, ncol(object$importance)],
-    count = length(object$y),
-    predictions = if (is.null(object$coefs)) object$predicted,
-    error = utils::tail(object[["mse"]] %||% object$err.rate[, 1], 1),
-    is_response = function(y) is_same(y, object$y, 1e-9)
-  )
 }

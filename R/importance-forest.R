@@ -1,31 +1,43 @@
-# The importance of a forest's variables, by the engine's traversal of its trees.
+# The importance of a fitted forest's variables, on its out-of-bag rows or on new ones.
 
-forest_importance <- function(forest, source, arguments) {
-  labels <- as_labels(forest$variables)
+forest_importance <- function(source, arguments) {
+  forest <- source$forest()
+  is_derived <- forest$variables %in% setdiff(names(forest$derived), names(source$data))
+  labels <- ifelse(is_derived, forest$variables, as_labels(forest$variables))
   if (arguments$method == "gini") {
-    return(list(term = labels, importance = impurity_importance(forest)))
+    if (is.null(forest$impurity)) {
+      fail(
+        "refit",
+        "The forest has no impurities. Refit it with {.code importance = \"impurity\"}."
+      )
+    }
+    return(list(term = labels, importance = unname(forest$impurity)))
   }
-  y <- source_response(source, forest$variables)
-  # ranger turns a logical response into numbers.
-  y <- if (is.logical(y) && !"TRUE" %in% forest$classes) +y else y
-  x <- source$data[forest$variables]
-  is_complete <- !is.na(y) & (forest$takes_missing | stats::complete.cases(x))
-  if (
-    sum(is_complete) != forest$count && sum(is_complete & stats::complete.cases(x)) == forest$count
-  ) {
-    is_complete <- is_complete & stats::complete.cases(x)
+  forest$derived <- forest$derived[forest$variables[is_derived]]
+  options <- lapply(source$responses, forest_rows, forest = forest, source = source)
+  used <- Find(function(rows) rows$is_training, options) %||% options[[1]]
+  forest$levels <- training_levels(forest, source, used)
+  check_traversal(forest, used$x)
+  if (!used$is_training) {
+    used <- new_forest_rows(forest, source, options)
+    forest <- without_bags(forest)
+  } else if (is.null(forest$trees[[1]]$in_bag)) {
+    fail(
+      "refit",
+      c(
+        "The forest does not record which rows each tree saw.",
+        i = "Refit it with {.code keep.inbag = TRUE}, or give held-out rows as {.arg data}."
+      )
+    )
   }
-  is_training <- sum(is_complete) == forest$count && forest$is_response(y[is_complete])
-  check_forest_rows(forest, is_training, source$is_found)
-  if (!is_training) {
-    keep_complete(is_complete)
-    forest$trees <- lapply(forest$trees, replace, "in_bag", list(NULL))
-  }
-  found <- permute_forest(forest, x[is_complete, , drop = FALSE], y[is_complete], arguments)
-  kind <- if (is_training) {
-    check_predictions(forest, found$predictions)
+  found <- permute_forest(forest, used$x, used$y, arguments)
+  count <- sum(!is.na(found$predictions)) / max(length(forest$classes), 1)
+  kind <- if (used$is_training) {
+    if (isFALSE(matches_record(forest, found$predictions))) {
+      fail("stale_data", "{.arg data} has the forest's response, but its variables have changed.")
+    }
     "out-of-bag row"
-  } else if (seems_seen(forest, found$predictions, y[is_complete])) {
+  } else if (seems_seen(forest, found$predictions, used$y)) {
     warn(
       "training_rows",
       c(
@@ -38,8 +50,98 @@ forest_importance <- function(forest, source, arguments) {
   } else {
     "held-out row"
   }
-  note <- paste("on", count_of(sum(is_complete), kind))
-  c(list(term = labels, note = note), found[c("importance", "se")])
+  c(
+    list(term = labels, note = paste("on", count_of(count, kind)), response = used$response),
+    if (used$is_training) used["rows"],
+    found[c("importance", "se")]
+  )
+}
+
+# The `rows` of the source's data to score, with their `x` and `y`: the training rows, if some
+# have the forest's response, and otherwise all that it can predict.
+forest_rows <- function(response, forest, source) {
+  plain <- setdiff(forest$variables, names(forest$derived))
+  y <- source_response(source, response, c(plain, variables_in(forest$derived)))
+  if (is.logical(y) && !"TRUE" %in% forest$classes) {
+    y <- +y
+  }
+  derived <- lapply(forest$derived, evaluate, source$data, source$env)
+  x <- new_table(c(source$data[plain], derived)[forest$variables])
+  is_complete <- !is.na(y) & stats::complete.cases(x)
+  is_usable <- if (forest$takes_missing) !is.na(y) else is_complete
+  take <- function(rows, is_training) {
+    own <- new_table(c(list(y = y[rows]), lapply(x, `[`, rows)))
+    if (is_training && !is.null(forest$fill) && anyNA(own)) {
+      own <- attempt(forest$fill(own)) %||% own
+    }
+    list(response = response, rows = rows, y = own[[1]], x = own[-1], is_training = is_training)
+  }
+  named <- match(forest$row_names, row.names(source$data))
+  every <- if (!is.null(forest$fill)) seq_along(y)
+  for (rows in list(named, every, which(is_usable), which(is_complete))) {
+    used <- if (length(rows) == forest$count && !anyNA(rows)) take(rows, TRUE)
+    if (!is.null(used) && (forest$takes_missing || !anyNA(used$x)) && forest$is_response(used$y)) {
+      return(used)
+    }
+  }
+  take(which(check_complete(is_usable)), FALSE)
+}
+
+# Of the `options` for rows that are not the training rows, the one with the forest's response.
+new_forest_rows <- function(forest, source, options) {
+  x <- options[[1]]$x
+  is_regression <- is.null(forest$classes)
+  if (is_regression && nrow(x) == length(forest$trees[[1]]$in_bag) && !forest$is_altered) {
+    if (isTRUE(matches_record(forest, forest_predictions(forest, x)))) {
+      refuse_response(source$responses)
+    }
+  }
+  if (source$is_found) {
+    refuse_found_data()
+  }
+  if (!source$is_certain) {
+    is_own <- function(used) {
+      if (is_regression) {
+        is_on_scale(used$y, forest_predictions(without_bags(forest), used$x), source$spread)
+      } else {
+        length(options) == 1 || all(used$y %in% forest$classes)
+      }
+    }
+    options <- Filter(is_own, options)
+    if (length(unique(lapply(options, function(used) as.character(used$y)))) != 1) {
+      refuse_response(source$responses)
+    }
+  }
+  tell_incomplete(seq_len(nrow(source$data)) %in% options[[1]]$rows, "rows")
+  options[[1]]
+}
+
+# Where a forest keeps only the codes of text or of a factor, they come from its training data.
+training_levels <- function(forest, source, used) {
+  known <- forest$levels %||% vector("list", length(used$x))
+  uncoded <- which(vapply(used$x, is_category, NA) & lengths(known) == 0)
+  training <- if (used$is_training || length(uncoded) == 0) {
+    used
+  } else {
+    attempt(forest_rows(used$response, forest, replace(source, "data", list(source$find_data()))))
+  }
+  is_found <- isTRUE(training$is_training)
+  for (i in uncoded) {
+    known[[i]] <- levels(as.factor((if (is_found) training else used)$x[[i]]))
+    cuts <- function(tree) tree$value[tree$left > 0 & tree$variable == i - 1]
+    highest <- if (!is_found) floor(max(unlist(lapply(forest$trees, cuts)), 0)) + 1
+    if (isTRUE(length(known[[i]]) < highest)) {
+      fail(
+        "data",
+        c(
+          "The forest keeps only the codes of {quoted(forest$variables[[i]])}, and {.arg data}
+           lacks some of its values.",
+          i = "Make it a factor with all the training levels."
+        )
+      )
+    }
+  }
+  known
 }
 
 # For each row, the share that the trees' `predictions` give to its one of `classes`.
@@ -48,17 +150,17 @@ class_shares <- function(forest, predictions, classes) {
   shares[cbind(match(as.character(classes), forest$classes), seq_along(classes))]
 }
 
-check_predictions <- function(forest, predictions) {
-  is_scored <- !is.na(predictions)
-  is_changed <- if (is.null(forest$predictions)) {
-    FALSE
-  } else if (is.null(forest$classes)) {
-    !is_same(predictions[is_scored], forest$predictions[is_scored], 1e-8)
+# Whether out-of-bag `predictions` agree with those that the forest recorded; `NA` if unknown.
+matches_record <- function(forest, predictions) {
+  recorded <- forest$predictions
+  if (is.null(recorded)) {
+    NA
+  } else if (!is.null(forest$classes)) {
+    !any(class_shares(forest, predictions, recorded) == 0, na.rm = TRUE)
+  } else if (forest$is_altered) {
+    (attempt(stats::cor(predictions, recorded, use = "complete.obs")) %||% NA) > 0.2
   } else {
-    any(class_shares(forest, predictions, forest$predictions) == 0, na.rm = TRUE)
-  }
-  if (is_changed) {
-    fail("stale_data", "{.arg data} has the forest's response, but its variables have changed.")
+    is_same(predictions[!is.na(predictions)], recorded[!is.na(predictions)], 1e-8)
   }
 }
 
@@ -73,77 +175,4 @@ seems_seen <- function(forest, predictions, y) {
     variance <- forest$error
   }
   isTRUE(error < 0.6 * forest$error & error < forest$error - 3 * sqrt(variance / length(y)))
-}
-
-check_forest_rows <- function(forest, is_training, is_found) {
-  if (is_found && !is_training) {
-    fail(
-      "stale_data",
-      "The data in the forest's call are not the rows that it was grown on. Give {.arg data}."
-    )
-  }
-  if (is_training && is.null(forest$trees[[1]]$in_bag)) {
-    fail(
-      "refit",
-      c(
-        "The forest does not record which rows each tree saw.",
-        i = "Refit it with {.code keep.inbag = TRUE}, or give held-out rows as {.arg data}."
-      )
-    )
-  }
-}
-
-impurity_importance <- function(forest) {
-  if (is.null(forest$impurity)) {
-    fail("refit", "The forest has no impurities. Refit it with {.code importance = \"impurity\"}.")
-  }
-  unname(forest$impurity)
-}
-
-# `term_of` groups the columns of `x`.
-permute_forest <- function(forest, x, y, arguments, term_of = seq_along(x), weights = NULL) {
-  levels <- forest$levels %||% vector("list", length(x))
-  values <- Map(forest_values, x, levels, forest$variables)
-  response <- forest_values(
-    if (is.null(forest$classes)) y else as.character(y),
-    forest$classes,
-    "the response"
-  )
-  if (
-    all(vapply(forest$trees, function(tree) length(tree$in_bag) > 0 && min(tree$in_bag) > 0, NA))
-  ) {
-    fail("refit", "Every tree saw every row. Refit on samples, or give held-out {.arg data}.")
-  }
-  permute_in_forest(
-    list(
-      trees = forest$trees,
-      is_categorical = as.integer(forest$is_categorical),
-      term_of = term_of,
-      classes = length(forest$classes)
-    ),
-    list(
-      values = do.call(rbind, unname(values)),
-      response = response,
-      weights = weights,
-      level = if (arguments$method == "conditional") 1 - arguments$threshold else 0,
-      times = arguments$times %||% 1,
-      seed = sample.int(.Machine$integer.max, 1)
-    )
-  )
-}
-
-# Numbers as the trees know them. Where no levels were recorded, both packages use the codes.
-forest_values <- function(x, levels, name) {
-  if (is.null(levels)) {
-    return(as.double(unclass(if (is.character(x)) factor(x) else x)))
-  }
-  level_codes(x, levels, name)
-}
-
-level_codes <- function(x, levels, name) {
-  codes <- match(as.character(x), levels)
-  if (anyNA(codes[!is.na(x)])) {
-    refuse_levels(setdiff(as.character(x), c(levels, NA)), name, "data")
-  }
-  as.double(codes)
 }

@@ -52,9 +52,7 @@ flatten_columns <- function(columns) {
 }
 
 fit_learner <- function(package, fixed, defaults, model_args) {
-  if (!rlang::is_installed(package)) {
-    fail("package", "This model needs the package {.pkg {package}}. Install it first.")
-  }
+  need_package(package)
   fitter <- getExportedValue(package, package)
   known <- setdiff(
     names(formals(if (package == "nnet") nnet::nnet.default else fitter)),
@@ -74,7 +72,8 @@ fit_learner <- function(package, fixed, defaults, model_args) {
   arguments <- c(fixed, utils::modifyList(defaults, model_args))
   call <- as.call(c(as.name(package), lapply(rlang::set_names(names(arguments)), as.name)))
   scope <- c(arguments, `names<-`(list(fitter), package))
-  with_context(eval(call, scope), "model", "{.fn {package}} could not fit the model.")
+  guard <- if (package == "ranger") with_ranger_errors else identity
+  with_context(guard(eval(call, scope)), "model", "{.fn {package}} could not fit the model.")
 }
 
 score_by_forest <- function(columns, target, arguments) {
@@ -96,7 +95,7 @@ score_by_forest <- function(columns, target, arguments) {
   if (arguments$method == "gini") {
     return(list(importance = c(rowsum(fit$variable.importance, term_of))))
   }
-  found <- permute_forest(read_forest(fit), x, target$y, arguments, term_of, target$weights)
+  found <- permute_forest(read_ranger(fit), x, target$y, arguments, term_of, target$weights)
   c(found[c("importance", "se")], note = "on out-of-bag rows")
 }
 
@@ -119,14 +118,14 @@ score_by_network <- function(columns, target, arguments) {
   }
   fit_network <- if ("hidden" %in% names(arguments$model_args)) fit_neuralnet else fit_nnet
   fit <- fit_network(x, y, is_classes, target$weights, arguments$model_args)
-  layers <- read_network(fit, NULL)$layers
+  adapter <- adapt_model(fit, emptyenv())
   if (arguments$method != "permutation") {
     return(network_importance(
-      list(layers = layers, term = names(columns)[term_of]),
+      list(layers = adapter$network(NULL)$layers, term = names(columns)[term_of]),
       arguments$method
     )[-1])
   }
-  errors_of <- function(x) row_errors(y, predict(fit, as.matrix(x)))
+  errors_of <- function(x) row_errors(y, adapter$predict(x))
   weights <- target$weights %||% rep(1, nrow(x))
   found <- permute_columns(
     errors_of,

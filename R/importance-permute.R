@@ -1,57 +1,72 @@
 # Permutation importance for any model that can predict.
 
-default_predictor <- function(object) {
-  if (is_selection(object)) {
-    fit <- linear_fit(object)
-    inverse_link <- family_object(fit$spec$family)$linkinv
-    function(object, data) inverse_link(linear_predictor(fit, new_rows(fit, data)))
-  } else if (inherits(object, "glm")) {
-    function(object, data) predict(object, data, type = "response")
-  } else {
-    predict
-  }
-}
-
 permute_model <- function(object, source, predict_with, times) {
-  y <- source_response(source)
-  if (is_category(y) && !is.null(source$classes)) {
-    # The model's own levels say which is the event, however `data` orders them.
-    codes <- level_codes(y, source$classes, "the response")
-    y <- if (is.null(source$family)) factor(source$classes[codes], source$classes) else +(codes > 1)
-  }
+  response <- source$responses[[1]]
+  y <- source_response(source, response)
   data <- source$data
-  variables <- if (is.null(source$predictors)) {
-    setdiff(column_names(data), all.vars(source$response))
-  } else {
-    intersect(variables_in(source$predictors), names(data))
+  others <- c(all.vars(response), all.vars(source$given_offset))
+  variables <- intersect(source$variables %||% setdiff(column_names(data), others), names(data))
+  predict_rows <- model_predictor(object, source, predict_with, variables)
+  rows <- seq_len(nrow(data))
+  # Some models drop or refuse a row with a missing value.
+  if (anyNA(data[variables]) && NROW(attempt(predict_rows(data))) != nrow(data)) {
+    rows <- which(check_complete(stats::complete.cases(data[variables])))
   }
-  predict_with <- predict_with %||% default_predictor(object)
-  predict_rows <- function(data) {
-    with_context(predict_with(object, data), "data", "The model cannot predict {.arg data}.")
-  }
-  weights <- source$weights %||% rep(1, nrow(data))
-  if (NCOL(y) == 2 && !is.null(source$family)) {
+  predicted <- predict_rows(take_rows(data, rows))
+  weights <- (source$weights %||% rep(1, nrow(data)))[rows]
+  y <- observed <- take_rows(y, rows)
+  is_binomial <- grepl("binomial$", source$family$family %||% "") && is_numbers(predicted)
+  if (is_category(y) && !is_category(predicted)) {
+    # The model's own levels say which is the event, however `data` orders them.
+    classes <- source$classes %||% recorded_classes(object) %||% levels(as.factor(y))
+    codes <- level_codes(y, classes, "the response")
+    y <- if (is_binomial) +(codes > 1) else factor(classes[codes], classes)
+  } else if (NCOL(y) == 2 && is_binomial) {
     weights <- weights * rowSums(y)
     y <- y[, 1] / rowSums(y)
   }
-  is_scored <- keep_complete(!is.na(row_errors(y, predict_rows(data)) + weights))
+  is_scored <- check_complete(!is.na(row_errors(y, predicted) + weights))
+  tell_incomplete(seq_len(nrow(data)) %in% rows[is_scored], "rows")
   y <- take_rows(y, is_scored)
+  if (is.null(predict_with)) {
+    check_predicted(object, source, y, take_rows(predicted, is_scored))
+  }
+  is_training <- report_training_rows(source, take_rows(observed, is_scored))
   scores <- permute_columns(
     function(data) row_errors(y, predict_rows(data)),
-    if (all(is_scored)) data else data[is_scored, , drop = FALSE],
+    take_rows(data, rows[is_scored]),
     as.list(variables),
     weights[is_scored],
     times
   )
-  c(list(term = as_labels(variables), note = paste("on", count_of(sum(is_scored), "row"))), scores)
+  note <- paste("on", count_of(sum(is_scored), if (is_training) "training row" else "row"))
+  c(list(term = as_labels(variables), note = note), scores)
 }
 
-keep_complete <- function(is_complete) {
+check_complete <- function(is_complete) {
   if (sum(is_complete) < 2) {
     fail("missing", "{.arg data} has fewer than two complete rows.")
   }
-  tell_incomplete(is_complete, "rows")
   is_complete
+}
+
+report_training_rows <- function(source, y) {
+  if (!isTRUE(source$memorises)) {
+    return(source$is_found)
+  }
+  is_training <- source$is_found ||
+    isTRUE(attempt(source$has_seen(y))) ||
+    identical(source$data, source$find_data())
+  if (is_training) {
+    warn(
+      "training_rows",
+      c(
+        "These are the model's training rows, so any noise that it has learnt will look important.",
+        i = "Give held-out rows as {.arg data}."
+      )
+    )
+  }
+  is_training
 }
 
 # The rise in the weighted mean of `errors_of(data)` when each group of columns is shuffled.
@@ -76,9 +91,6 @@ permute_columns <- function(errors_of, data, groups, weights, times) {
 
 # Each row's squared error, Brier score or misclassification.
 row_errors <- function(y, predicted) {
-  if (is.data.frame(predicted)) {
-    predicted <- if (ncol(predicted) == 1) predicted[[1]] else as.matrix(predicted)
-  }
   if (is.atomic(predicted) && NROW(predicted) == NROW(y)) {
     if (is_category(predicted) && NCOL(predicted) == 1) {
       return(as.double(as.character(predicted) != as.character(y)))

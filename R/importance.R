@@ -107,36 +107,52 @@ vs_importance <- function(
   }
   check_number(times, min = 1, max = 10000, whole = TRUE, null = TRUE)
   check_number(threshold, min = 0, max = 1)
-  is_fitted <- is_linear_model(object)
   is_permuted <- is.null(model) && rlang::is_string(method) && tolower(method) == "permutation"
   is_own <- inherits(object, "formula") || is.character(object) || is.data.frame(object)
   arguments <- list(method = method, times = times, threshold = threshold)
-  if (if (is_fitted) !is_permuted else is_own) {
+  if (!is_own) {
+    refuse_unused(environment(), "na.action", "a model that is already fitted")
+  }
+  if (if (is_linear_model(object)) !is_permuted else is_own) {
     refuse_unused(environment(), c("response", "predict_with"), "a model that varselr fits")
     formula <- object
     return(importance_of_terms(environment(), arguments, formula))
   }
   refuse_unused(
     environment(),
-    c("model", "model_args", "include", "exclude", "family", "weights", "offset", "subset"),
+    c("model", "model_args", "include", "exclude", "weights", "subset", "contrasts", "tol"),
     "a model that is already fitted"
   )
-  importance_of_model(object, data, arguments, response, predict_with, parent.frame())
+  importance_of_model(environment(), arguments, parent.frame())
 }
 
 importance_methods <- list(
-  linear = c("coefficient", "drop"),
+  linear = c("coefficient", "spread", "drop"),
   forest = c("permutation", "conditional", "gini"),
   network = c("weights", "signed", "permutation"),
   other = "permutation"
 )
 
-choose_method <- function(method, model) {
-  check_choice(method %||% importance_methods[[model]], importance_methods[[model]], arg = "method")
+choose_method <- function(method, model, frame) {
+  choices <- importance_methods[[model]]
+  method <- check_choice(method %||% choices, choices, arg = "method")
+  used <- switch(method, permutation = "times", conditional = c("times", "threshold"))
+  refuse_unused(frame, setdiff(c("times", "threshold"), used), paste0('the method "', method, '"'))
+  method
+}
+
+# A wrapper may pass on its own default of `NULL`. An expression may need the data to have a value.
+given_arguments <- function(frame, names) {
+  is_given <- function(name) {
+    quosure <- eval(as.call(list(rlang::enquo0, as.name(name))), frame)
+    !eval(call("missing", as.name(name)), frame) &&
+      !isTRUE(attempt(length(rlang::eval_tidy(quosure)) == 0))
+  }
+  Filter(is_given, names)
 }
 
 refuse_unused <- function(frame, names, source) {
-  given <- Filter(function(name) !eval(call("missing", as.name(name)), frame), names)
+  given <- given_arguments(frame, names)
   if (length(given) > 0) {
     fail("argument", "{.arg {given}} cannot be used with {source}.")
   }
@@ -154,11 +170,15 @@ importance_of_terms <- function(frame, arguments, source) {
   arguments$model_args <- frame$model_args
   input <- selection_input(frame, needs_response = model == "linear")
   default <- if (model == "network" && any(term_widths(input$design) > 1)) "permutation"
-  arguments$method <- choose_method(arguments$method %||% default, model)
-  arguments$is_penalized <- inherits(source, "vs_penalized") && arguments$method == "coefficient"
+  arguments$method <- choose_method(arguments$method %||% default, model, frame)
+  arguments$is_penalized <- inherits(source, "vs_penalized") &&
+    arguments$method %in% c("coefficient", "spread")
   if (length(input$design$classes) == 2) {
     input$spec$family <- read_family(stats::binomial())
     input[c("spec", "design")] <- prepare(input$spec)
+    if (!is.null(input$earlier)) {
+      input$earlier$spec$family <- input$spec$family
+    }
   }
   scores <- score_terms(input, arguments, if (arguments$is_penalized) linear_fit(source))
   new_importance(scores, arguments, input[c("spec", "include", "earlier")])
@@ -188,53 +208,8 @@ score_terms <- function(input, arguments, penalized = NULL) {
   if (arguments$method == "drop") {
     list(term = labels, importance = result$deviance)
   } else {
-    coefficient_importance(c(input, result))
+    coefficient_importance(c(input, result), removes_chance = arguments$method == "coefficient")
   }
-}
-
-coefficient_importance <- function(fit) {
-  design <- fit$design
-  columns <- training_rows(fit)$columns
-  evaluate_term <- term_evaluator(fit)
-  active <- active_terms(fit)
-  importance <- numeric(length(design$labels))
-  direction <- coefficient_signs(fit)
-  inherited <- vector("list", length(importance))
-  spread <- weighted_sd(design$weights, row_count(fit$spec))
-  # Interactions come last, and pass down what their margins can express.
-  for (term in rev(as_model(fit$spec, active))) {
-    part <- evaluate_term(term, columns) + (inherited[[term]] %||% 0)
-    margins <- if (design$orders[[term]] > 1) setdiff(which(is_margin_of(fit$spec, term)), term)
-    shares <- if (length(margins) > 0) margin_shares(fit, part, margins)
-    for (i in seq_along(shares)) {
-      inherited[[margins[[i]]]] <- (inherited[[margins[[i]]]] %||% 0) + shares[[i]]
-      part <- part - shares[[i]]
-    }
-    importance[[term]] <- spread(part)
-    direction[margins] <- NA
-  }
-  unit <- if (is.null(design$glm)) spread(design$response - (design$offset %||% 0)) else 1
-  list(
-    term = design$labels,
-    importance = importance / if (unit > 0) unit else 1,
-    direction = direction
-  )
-}
-
-# Each margin's part of the least-squares fit of `values` on them all.
-margin_shares <- function(fit, values, margins) {
-  input <- model_input(replace(fit$spec, "intercept", TRUE), fit$design$labels[margins])
-  input$design[c("glm", "offset")] <- NULL
-  input$design$response <- values
-  own <- c(input, run_job("estimate", input$design))
-  lapply(seq_along(margins), term_evaluator(own), training_rows(own)$columns)
-}
-
-# Returns a function for the standard deviation, which is `sd()` where the weights are equal.
-weighted_sd <- function(weights, count) {
-  weights <- if (is.null(weights)) 1 / count else weights / sum(weights)
-  roots <- sqrt(weights * count / max(count - 1, 1))
-  function(x) norm(as.matrix(roots * (x - sum(weights * x))), "F")
 }
 
 # `input` is what `vs_top()` needs to make a selection.
@@ -262,6 +237,7 @@ importance_title <- function(arguments) {
   switch(
     arguments$method,
     coefficient = "standardised coefficient",
+    spread = "spread of the term's effect",
     drop = "rise in RSS or deviance when dropped",
     weights = "share of absolute weights",
     signed = "product of weights",

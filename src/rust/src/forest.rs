@@ -6,6 +6,10 @@ use varselr_core::importance::{Forest, Importance, TreeTable, Trial};
 use crate::fields::Fields;
 use crate::output::doubles;
 
+fn flags(fields: &Fields, name: &str) -> Vec<bool> {
+    fields.integers(name).iter().map(|&flag| flag == 1).collect()
+}
+
 pub fn forest<'a>(forest: &Fields) -> Forest<'a> {
     let table = |tree: Robj| {
         let tree = Fields::from(tree);
@@ -16,7 +20,7 @@ pub fn forest<'a>(forest: &Fields) -> Forest<'a> {
     };
     Forest {
         trees: forest.list("trees").values().map(table).collect(),
-        is_categorical: forest.integers("is_categorical").iter().map(|&flag| flag == 1).collect(),
+        is_categorical: flags(forest, "is_categorical"),
         term_of: forest.indices("term_of"),
         classes: forest.count("classes"),
     }
@@ -27,6 +31,7 @@ pub fn trial<'a>(trial: &Fields) -> Trial<'a> {
         values: trial.reals("values"),
         response: trial.reals("response"),
         weights: trial.optional_reals("weights"),
+        is_factor: flags(trial, "is_factor"),
         level: trial.number("level"),
         times: trial.count("times"),
         seed: trial.count("seed") as u64,

@@ -1,7 +1,8 @@
 //! Permutation importance in forests: how much worse each tree predicts rows that it did not see,
 //! once a term's values are shuffled among them.
 
-mod partition;
+mod related;
+mod shuffle;
 mod tree;
 
 use fastrand::Rng;
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 
 pub use tree::TreeTable;
 
-use self::partition::Partition;
+use self::shuffle::Condition;
 use self::tree::{Node, read_nodes};
 use crate::{Monitor, Result};
 
@@ -27,11 +28,20 @@ pub struct Trial<'a> {
     pub values: &'a [f64],
     pub response: &'a [f64],
     pub weights: Option<&'a [f64]>,
-    /// A term is permuted within the cells of those whose independence from it has a p-value
-    /// under this. 0 permutes freely.
+    /// For each variable, whether its values are levels with no order.
+    pub is_factor: Vec<bool>,
+    /// A term is shuffled given those that predict it with a corrected p-value under this.
+    /// 0 shuffles freely.
     pub level: f64,
+    /// 0 only predicts.
     pub times: usize,
     pub seed: u64,
+}
+
+impl Trial<'_> {
+    fn variable(&self, variable: usize) -> Vec<f64> {
+        self.values.iter().skip(variable).step_by(self.is_factor.len()).copied().collect()
+    }
 }
 
 pub struct Importance {
@@ -124,60 +134,25 @@ impl Scored<'_> {
         visits.iter().zip(at).map(error).sum()
     }
 
-    /// The cells that the tree's splits make of each term that it uses.
-    fn partitions(&self, terms: usize) -> Vec<(usize, Partition)> {
-        let mut splits = vec![Vec::new(); self.forest.term_of.len()];
-        self.nodes
-            .iter()
-            .filter(|node| !node.is_leaf())
-            .for_each(|node| splits[node.variable].push(node));
-        let mut partitions: Vec<Option<Partition>> = vec![None; terms];
-        for (variable, splits) in splits.iter().enumerate().filter(|own| !own.1.is_empty()) {
-            let values: Vec<f64> =
-                (0..self.rows.len() as u32).map(|place| self.values(place)[variable]).collect();
-            let (own, slot) = (
-                Partition::by_splits(&values, splits),
-                &mut partitions[self.forest.term_of[variable]],
-            );
-            *slot = Some(slot.take().map_or(own.clone(), |earlier| earlier.cross(&own)));
-        }
-        partitions.into_iter().enumerate().filter_map(|(term, own)| Some((term, own?))).collect()
-    }
-
-    /// For each term, the cells within which to permute it, if they are not all the rows.
-    fn conditions(&self, terms: usize, monitor: &Monitor) -> Result<Vec<Option<Partition>>> {
-        let mut cells: Vec<Option<Partition>> = vec![None; terms];
-        let used = if self.trial.level > 0.0 { self.partitions(terms) } else { Vec::new() };
-        for (i, first) in used.iter().enumerate() {
-            monitor.check()?;
-            for second in used[..i].iter().filter(|o| first.1.independence(&o.1) < self.trial.level)
-            {
-                for (term, by) in [(first.0, &second.1), (second.0, &first.1)] {
-                    cells[term] =
-                        Some(cells[term].as_ref().map_or_else(|| by.clone(), |own| own.cross(by)));
-                }
-            }
-        }
-        Ok(cells)
-    }
-
     /// Each row's leaf, and each term's rise in the mean error.
     fn score(
         &self,
-        terms: usize,
+        conditions: &[Option<Condition>],
         mut rng: Rng,
         monitor: &Monitor,
     ) -> Result<(Vec<Node>, Vec<f64>)> {
-        let (leaves, meetings) = self.descend(terms);
-        let (cells, whole) = (self.conditions(terms, monitor)?, Partition::whole(self.rows.len()));
+        let (leaves, meetings) = self.descend(conditions.len());
         let weight: f64 = (0..self.rows.len()).map(|place| self.weight(place)).sum();
-        let mut rises = vec![0.0; terms];
+        let mut rises = vec![0.0; conditions.len()];
         for (term, visits) in meetings.iter().enumerate().filter(|own| !own.1.is_empty()) {
             let error = |visit: &Visit| self.error(visit.0 as usize, &leaves[visit.0 as usize]);
             let before: f64 = visits.iter().map(error).sum();
             for _ in 0..self.trial.times {
                 monitor.check()?;
-                let donors = cells[term].as_ref().unwrap_or(&whole).permutation(&mut rng);
+                let donors = match &conditions[term] {
+                    Some(condition) => condition.donors(&self.rows, &mut rng),
+                    None => shuffle::freely(self.rows.len(), &mut rng),
+                };
                 let after: f64 = visits
                     .chunks(BATCH)
                     .map(|batch| self.permuted_error(term, batch, &donors))
@@ -198,6 +173,10 @@ impl Forest<'_> {
         let terms = self.term_of.iter().max().map_or(0, |last| last + 1);
         let (mut predictions, mut votes) = (vec![0.0; rows * outputs], vec![0.0; rows]);
         let (mut rng, mut rises) = (Rng::with_seed(trial.seed), Vec::new());
+        let conditions = match trial.level > 0.0 {
+            true => related::conditions(trial, &self.term_of, monitor)?,
+            false => (0..terms).map(|_| None).collect(),
+        };
         // Batches keep few trees' leaves in memory.
         for tables in self.trees.chunks(64) {
             let score = |(table, rng): (&TreeTable, Rng)| {
@@ -209,7 +188,7 @@ impl Forest<'_> {
                     nodes: read_nodes(table, &self.is_categorical),
                     rows: (0..rows).filter(is_new).collect(),
                 };
-                let (leaves, rises) = tree.score(terms, rng, monitor)?;
+                let (leaves, rises) = tree.score(&conditions, rng, monitor)?;
                 monitor.advance(1);
                 Ok((tree.rows, leaves, rises))
             };

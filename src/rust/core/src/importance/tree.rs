@@ -38,19 +38,17 @@ impl Node {
         self.children[1] == 0
     }
 
-    pub fn is_categorical(&self) -> bool {
-        self.kind == Kind::Categories
-    }
-
     pub fn leaf_number(&self) -> usize {
         self.children[0] as usize
     }
 
-    /// Categories count from 1.
+    /// Categories count from 1. A missing one goes with the first, as in ranger.
     #[inline]
-    pub fn goes_right(&self, x: f64) -> bool {
+    fn goes_right(&self, x: f64) -> bool {
         match self.kind {
-            Kind::Categories => (self.value as u64).checked_shr(x as u32 - 1).unwrap_or(0) & 1 == 1,
+            Kind::Categories => {
+                (self.value as u64).checked_shr((x as u32).saturating_sub(1)).unwrap_or(0) & 1 == 1
+            }
             Kind::Threshold => x > self.value,
             Kind::ThresholdMissingRight => (x > self.value) | x.is_nan(),
         }
