@@ -6,8 +6,6 @@
 #   out-of-bag `predictions` and `error`, whether it `is_altered` since, and `is_response(y)`;
 # * `predict(values)`: its package's own predictions from codes, laid out as the engine's are.
 
-read_forest <- function(object) adapt_model(object, emptyenv())$forest()
-
 check_forest <- function(trees, is_unsupported, argument) {
   if (is_unsupported) {
     fail("unsupported", "varselr reads forests for regression and classification only.")
@@ -97,11 +95,11 @@ check_traversal <- function(forest, x) {
   gap <- abs(forest_predictions(without_bags(forest), x) - as.vector(own))
   is_wrong <- colSums(matrix(gap > 1e-8 * max(abs(own)), ncol = nrow(x))) > 0
   if (any(is_wrong)) {
-    where <- if (any(stats::complete.cases(x)[is_wrong])) "" else " where values are missing"
     fail(
       "unsupported",
       c(
-        "varselr's reading of the trees differs from the forest's own {.fn predict}{where}.",
+        "varselr's reading of the trees differs from the forest's own {.fn predict}.",
+        x = if (!any(stats::complete.cases(x)[is_wrong])) "It does so where values are missing.",
         i = "Give {.arg predict_with} and held-out rows, to permute through {.fn predict}."
       )
     )

@@ -3,7 +3,7 @@
 # * `find_inputs(data)`, which names the columns of a model that takes them by position;
 # * `formula`, or `FALSE` for none; the `response` as an expression, or `guesses` at it that must
 #   be checked; the `variables`, the `classes`, the `family`, and the response's training `spread`;
-# * its `call`, and any training `data` and `weights` that it stores;
+# * its `call` and the `home` of that, and any training `data` and `weights` that it stores;
 # * `predict(data)`, on the response's scale;
 # * whether it `memorises` its rows, and `has_seen(y)`, which recognises them by their response.
 # `model_source()` asks R's generics and insight for what an adapter leaves out.
@@ -24,6 +24,8 @@ adapt_model <- function(object, env) {
     rpart = function(...) list(memorises = TRUE),
     lda = adapt_discriminant,
     qda = adapt_discriminant,
+    naiveBayes = function(object, env) list(variables = names(object$tables)),
+    fixest = function(object, env) list(home = object$call_env),
     gam = adapt_gam,
     # Its terms are of a working response.
     glmmPQL = function(object, env) list(formula = insight::find_formula(object)$conditional),
@@ -122,7 +124,9 @@ adapt_xgboost <- function(object, env) {
     formula = FALSE,
     variables = variables,
     classes = attr(object, "metadata")$y_levels,
-    predict = function(data) predict(object, as_input(data[variables %||% names(data)]))
+    predict = function(data) predict(object, as_input(data[variables %||% names(data)])),
+    memorises = TRUE,
+    has_seen = function(y) is_same(y, eval(attr(object, "call")$y, env))
   )
 }
 

@@ -17,7 +17,10 @@ forest_importance <- function(source, arguments) {
   options <- lapply(source$responses, forest_rows, forest = forest, source = source)
   used <- Find(function(rows) rows$is_training, options) %||% options[[1]]
   forest$levels <- training_levels(forest, source, used)
-  check_traversal(forest, used$x)
+  # Where the forest recorded numbers for these rows, they are check enough.
+  if (!used$is_training || !is.null(forest$classes) || forest$is_altered) {
+    check_traversal(forest, used$x)
+  }
   if (!used$is_training) {
     used <- new_forest_rows(forest, source, options)
     forest <- without_bags(forest)
@@ -34,6 +37,7 @@ forest_importance <- function(source, arguments) {
   count <- sum(!is.na(found$predictions)) / max(length(forest$classes), 1)
   kind <- if (used$is_training) {
     if (isFALSE(matches_record(forest, found$predictions))) {
+      check_traversal(forest, used$x)
       fail("stale_data", "{.arg data} has the forest's response, but its variables have changed.")
     }
     "out-of-bag row"

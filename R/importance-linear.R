@@ -52,6 +52,14 @@ weighted_sd <- function(weights, count) {
 # The standard deviation of each term's part of the linear predictor, less the share of its variance
 # that chance explains. One degree of freedom is free, as it is for a single column.
 spreads_beyond_chance <- function(fit, terms, dispersion = NULL) {
+  # A factor that stands in for the intercept must not be credited with the mean.
+  if (
+    !fit$spec$intercept &&
+      any(fit$design$levels[unlist(fit$spec$terms[fit$design$orders == 1])] > 0)
+  ) {
+    fit$spec$intercept <- TRUE
+    fit <- fit_without(fit, integer())
+  }
   count <- row_count(fit$spec)
   tests <- run_job("test_terms", fit$design)
   working <- working_problem(fit)
@@ -92,7 +100,7 @@ spreads_beyond_chance <- function(fit, terms, dispersion = NULL) {
 }
 
 fit_without <- function(fit, terms) {
-  spec <- keep_terms(fit$spec, -terms)
+  spec <- keep_terms(fit$spec, setdiff(seq_along(fit$spec$terms), terms))
   input <- prepare(spec, as_given = TRUE)
   c(input, run_job("estimate", input$design))
 }
@@ -109,7 +117,7 @@ working_problem <- function(fit) {
   )
 }
 
-# A family that fixes the dispersion at 1 gets more only if the deviance shows more too.
+# Counts can be overdispersed whatever their family says, but only if the deviance shows it too.
 dispersion_of <- function(fit, working) {
   df <- max(row_count(fit$spec) - fit$rank, 1)
   pearson <- sum(working$weights * working$residuals^2) / df

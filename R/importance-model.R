@@ -34,16 +34,21 @@ importance_of_model <- function(frame, arguments, env) {
 
 # A *source* is a model's adapter with its gaps filled, and the `data` to score, which `is_found`
 # if the user did not give them. A `linear` model has its own `spec`, and any `earlier` selection.
-model_source <- function(object, data, env) {
-  source <- adapt_model(object, env)
+model_source <- function(object, data, caller) {
+  source <- adapt_model(object, caller)
   call <- source$call %||% attempt(stats::getCall(object))
   formula <- source$formula %||% recorded_formula(object)
   formula <- if (length(formula) == 3) formula
-  env <- attr(formula, ".Environment") %||% env
+  env <- source$home %||% attr(formula, ".Environment") %||% caller
   stored <- source$data
   find_data <- function() {
-    found <- stored %||% attempt(as_source(eval(call$data, env)))
-    if (is.data.frame(found)) as.data.frame(found, optional = TRUE)
+    # Some packages reset their formula's environment.
+    for (place in list(env, caller)) {
+      found <- stored %||% attempt(as_source(eval(call$data, place)))
+      if (is.data.frame(found)) {
+        return(as.data.frame(found, optional = TRUE))
+      }
+    }
   }
   is_found <- is.null(data)
   data <- if (is_found) find_data() else as.data.frame(data, optional = TRUE)
@@ -160,9 +165,11 @@ choose_response <- function(source, frame) {
   } else if (all(given %in% all.vars(recorded))) {
     recorded
   }
-  guesses <- Filter(function(guess) all(given %in% all.vars(guess)), source$guesses)
-  guesses <- if (length(guesses) > 0) guesses else lapply(given, as.name)
-  source$responses <- if (is.null(certain) && length(guesses) > 0) guesses else list(certain)
+  guesses <- if (is.null(certain)) {
+    named <- Filter(function(guess) all(given %in% all.vars(guess)), source$guesses)
+    if (length(named) > 0) named else lapply(given, as.name)
+  }
+  source$responses <- if (length(guesses) > 0) guesses else list(certain)
   source$is_certain <- !is.null(certain) || is_users_scale
   source
 }
@@ -214,7 +221,7 @@ source_response <- function(source, response, columns = NULL) {
   y
 }
 
-# Whether `y` can be what was `predicted`, and not its log, say. `spread` is the training response's.
+# Whether `y` can be what was `predicted`, and not its log, say. `spread` is its training SD.
 is_on_scale <- function(y, predicted, spread = NULL) {
   if (is_category(y)) {
     return(FALSE)

@@ -16,8 +16,7 @@ adapt_neuralnet <- function(object, env) {
   if (!is_same(predict(object, object$covariate), object$net.result[[best]], 1e-8)) {
     fail(
       "unsupported",
-      "The network's weights do not give its fitted values: neuralnet does not store the
-       {.arg constant.weights} of those that {.arg exclude} names."
+      "The network's weights do not give its fitted values. Refit it without {.arg exclude}."
     )
   }
   variables <- gsub("^`|`$", "", object$model.list$variables)

@@ -31,7 +31,7 @@ permute_model <- function(object, source, predict_with, times) {
   if (is.null(predict_with)) {
     check_predicted(object, source, y, take_rows(predicted, is_scored))
   }
-  is_training <- report_training_rows(source, take_rows(observed, is_scored))
+  is_training <- report_training_rows(source, variables, take_rows(observed, is_scored))
   scores <- permute_columns(
     function(data) row_errors(y, predict_rows(data)),
     take_rows(data, rows[is_scored]),
@@ -50,13 +50,13 @@ check_complete <- function(is_complete) {
   is_complete
 }
 
-report_training_rows <- function(source, y) {
+report_training_rows <- function(source, variables, y) {
   if (!isTRUE(source$memorises)) {
     return(source$is_found)
   }
   is_training <- source$is_found ||
     isTRUE(attempt(source$has_seen(y))) ||
-    identical(source$data, source$find_data())
+    identical(as.list(source$data)[variables], as.list(source$find_data())[variables])
   if (is_training) {
     warn(
       "training_rows",

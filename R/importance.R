@@ -4,10 +4,14 @@
 #' [vs_top()] then keeps the terms that make up most of the total.
 #'
 #' @section Linear models, GLMs and selections:
-#' * `"coefficient"` (the default) is the absolute coefficient with the variable standardised, and
-#'   for least squares the response too. In general it is the standard deviation of the term's part
-#'   of the linear predictor, which covers factors and splines. An interaction counts only what its
-#'   margins cannot express, and they get the rest. For a lasso or ridge it is the penalised one.
+#' * `"spread"` is the standard deviation of the term's part of the linear predictor, over that of
+#'   the response for least squares. For one column it is the absolute standardised coefficient. An
+#'   interaction counts only what its margins cannot express, and they get the rest.
+#' * `"coefficient"` (the default) is the same for one column. A wider term, such as a factor, keeps
+#'   only the share of its variance that is beyond chance: `1 - (df - 1) / statistic`, for its
+#'   chi-squared test. In a GLM its rows have their working weights, so a thin level with no events
+#'   counts for little. For a lasso or ridge, both methods use the penalised coefficients as they
+#'   are.
 #' * `"drop"` is the rise in RSS or deviance when the term is dropped, with any interactions that
 #'   contain it.
 #'
@@ -21,7 +25,8 @@
 #'
 #' Both assume inputs on one scale, and warn if standard deviations differ more than tenfold. Both
 #' favour a term with many columns, so with such a term `model = "network"` defaults to
-#' `"permutation"`. An nnet fitted without a formula takes its inputs' names from `data`, in order.
+#' `"permutation"`. An nnet fitted without a formula takes its inputs' names from the `x` in its
+#' call, or failing that from `data`, in order.
 #'
 #' @section Forests:
 #' From ranger or randomForest, for regression or classification.
@@ -30,16 +35,28 @@
 #'   shortfall of the true class. Trees are scored on their out-of-bag rows, for which the forest
 #'   needs `keep.inbag = TRUE`. If `data` is not the training data in its original order, every
 #'   tree is scored on all of it, with a warning if the trees seem to have seen it.
-#' * `"conditional"` shuffles only within the cells that the tree's splits make of related
-#'   variables, so a mere proxy loses its rank. Two variables are related where a chi-squared test
-#'   of their cells has `1 - p` over `threshold`.
+#' * `"conditional"` shuffles only what the other variables do not predict, so a mere proxy loses
+#'   its rank. Related variables are found by forward selection, on normal scores and their
+#'   squares, and on a factor's 50 commonest levels. A number's residuals, or a factor's levels,
+#'   are then shuffled among rows with similar fitted values.
 #' * `"gini"` is the mean decrease in impurity. It favours variables with many values.
 #'
 #' @section Any other model:
 #' `"permutation"` is the rise in the error of `predict()` on `data` when a variable is shuffled:
-#' squared error, the Brier score of probabilities, or the rate of misclassification. It also works
-#' for fitted linear models, selections and networks. Use held-out rows where you can.
+#' squared error, the Brier score of probabilities, or the rate of misclassification. Predictions
+#' are on the response's scale, with any offset. It works for most models that have `predict()`,
+#' including mixed models, GAMs and fits from caret, parsnip, workflows, gbm and xgboost, and for
+#' linear models, selections and networks. Use held-out rows where you can: a flexible model warns
+#' when it recognises its training rows.
 #' For a linear model, [vs_top()] then keeps the terms whose variables are all kept.
+#'
+#' @section Checks on a fitted model:
+#' A forest's trees, as varselr reads them, must give its own predictions. Data that are found
+#' through a model's call must give its fitted values. A response that the model does not record
+#' must be on the scale of its predictions. Each failure is an error that says what to give.
+#'
+#' A fitted model takes `family` and `offset` only if it records none, and only for the regression
+#' that [vs_top()] leads to. An argument that the call would ignore is an error.
 #'
 #' @section Fitting the model here:
 #' With `model`, the terms of a formula, `lm`, `glm` or selection are given to a new model. The
@@ -59,19 +76,18 @@
 #'   [neuralnet::neuralnet()].
 #' @param times A whole number, up to 10,000: the shuffles of each variable. By default, 1 for each
 #'   tree of a forest, and 10 for other models.
-#' @param threshold A number from 0 to 1. A larger one conditions on fewer variables.
-#' @param response The name of the response in `data`, for a model that does not record it.
+#' @param threshold A number from 0 to 1, for `"conditional"`. A variable is related where `1 - p`
+#'   is over it, after correction for the number tried. So a larger one conditions on fewer.
+#' @param response For a model that does not record its response: its name in `data`, or a one-sided
+#'   formula such as `~ log(y)`, which is taken on trust.
 #' @param predict_with A function of the model and a data frame, in place of [predict()]. It returns
 #'   numbers, classes or probabilities.
 #' @returns A data frame with a row for each term, the most important first: `term`, `importance`,
 #'   its `share` of the total (a negative importance counts as 0) and the `cumulative` share.
-#'   Permutation adds a standard error `se`, over trees or rows. `"coefficient"` and `"signed"` add
-#'   `direction`.
+#'   Permutation adds a standard error `se`, over trees or rows. `"coefficient"`, `"spread"` and
+#'   `"signed"` add `direction`.
 #' @references Strobl, Boulesteix, Kneib, Augustin and Zeileis (2008). Conditional variable
 #'   importance for random forests. *BMC Bioinformatics* 9, 307.
-#'
-#'   Debeer and Strobl (2020). Conditional permutation importance revisited. *BMC Bioinformatics*
-#'   21, 307.
 #' @seealso [plot.vs_importance()]
 #' @examples
 #' vs_importance(lm(mpg ~ wt + hp + factor(cyl), mtcars))

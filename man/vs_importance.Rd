@@ -44,9 +44,11 @@ names.}
 \item{times}{A whole number, up to 10,000: the shuffles of each variable. By default, 1 for each
 tree of a forest, and 10 for other models.}
 
-\item{threshold}{A number from 0 to 1. A larger one conditions on fewer variables.}
+\item{threshold}{A number from 0 to 1, for \code{"conditional"}. A variable is related where \code{1 - p}
+is over it, after correction for the number tried. So a larger one conditions on fewer.}
 
-\item{response}{The name of the response in \code{data}, for a model that does not record it.}
+\item{response}{For a model that does not record its response: its name in \code{data}, or a one-sided
+formula such as \code{~ log(y)}, which is taken on trust.}
 
 \item{predict_with}{A function of the model and a data frame, in place of \code{\link[=predict]{predict()}}. It returns
 numbers, classes or probabilities.}
@@ -71,8 +73,8 @@ formula.}
 \value{
 A data frame with a row for each term, the most important first: \code{term}, \code{importance},
 its \code{share} of the total (a negative importance counts as 0) and the \code{cumulative} share.
-Permutation adds a standard error \code{se}, over trees or rows. \code{"coefficient"} and \code{"signed"} add
-\code{direction}.
+Permutation adds a standard error \code{se}, over trees or rows. \code{"coefficient"}, \code{"spread"} and
+\code{"signed"} add \code{direction}.
 }
 \description{
 Ranks the terms of one model. A factor is always one term, never a set of dummy columns.
@@ -81,10 +83,14 @@ Ranks the terms of one model. A factor is always one term, never a set of dummy 
 \section{Linear models, GLMs and selections}{
 
 \itemize{
-\item \code{"coefficient"} (the default) is the absolute coefficient with the variable standardised, and
-for least squares the response too. In general it is the standard deviation of the term's part
-of the linear predictor, which covers factors and splines. An interaction counts only what its
-margins cannot express, and they get the rest. For a lasso or ridge it is the penalised one.
+\item \code{"spread"} is the standard deviation of the term's part of the linear predictor, over that of
+the response for least squares. For one column it is the absolute standardised coefficient. An
+interaction counts only what its margins cannot express, and they get the rest.
+\item \code{"coefficient"} (the default) is the same for one column. A wider term, such as a factor, keeps
+only the share of its variance that is beyond chance: \code{1 - (df - 1) / statistic}, for its
+chi-squared test. In a GLM its rows have their working weights, so a thin level with no events
+counts for little. For a lasso or ridge, both methods use the penalised coefficients as they
+are.
 \item \code{"drop"} is the rise in RSS or deviance when the term is dropped, with any interactions that
 contain it.
 }
@@ -103,7 +109,8 @@ multiplies the layers through. The result sums to 1.
 
 Both assume inputs on one scale, and warn if standard deviations differ more than tenfold. Both
 favour a term with many columns, so with such a term \code{model = "network"} defaults to
-\code{"permutation"}. An nnet fitted without a formula takes its inputs' names from \code{data}, in order.
+\code{"permutation"}. An nnet fitted without a formula takes its inputs' names from the \code{x} in its
+call, or failing that from \code{data}, in order.
 }
 
 \section{Forests}{
@@ -115,9 +122,10 @@ shuffled: squared error, the rate of misclassification, or for a probability for
 shortfall of the true class. Trees are scored on their out-of-bag rows, for which the forest
 needs \code{keep.inbag = TRUE}. If \code{data} is not the training data in its original order, every
 tree is scored on all of it, with a warning if the trees seem to have seen it.
-\item \code{"conditional"} shuffles only within the cells that the tree's splits make of related
-variables, so a mere proxy loses its rank. Two variables are related where a chi-squared test
-of their cells has \code{1 - p} over \code{threshold}.
+\item \code{"conditional"} shuffles only what the other variables do not predict, so a mere proxy loses
+its rank. Related variables are found by forward selection, on normal scores and their
+squares, and on a factor's 50 commonest levels. A number's residuals, or a factor's levels,
+are then shuffled among rows with similar fitted values.
 \item \code{"gini"} is the mean decrease in impurity. It favours variables with many values.
 }
 }
@@ -125,9 +133,22 @@ of their cells has \code{1 - p} over \code{threshold}.
 \section{Any other model}{
 
 \code{"permutation"} is the rise in the error of \code{predict()} on \code{data} when a variable is shuffled:
-squared error, the Brier score of probabilities, or the rate of misclassification. It also works
-for fitted linear models, selections and networks. Use held-out rows where you can.
+squared error, the Brier score of probabilities, or the rate of misclassification. Predictions
+are on the response's scale, with any offset. It works for most models that have \code{predict()},
+including mixed models, GAMs and fits from caret, parsnip, workflows, gbm and xgboost, and for
+linear models, selections and networks. Use held-out rows where you can: a flexible model warns
+when it recognises its training rows.
 For a linear model, \code{\link[=vs_top]{vs_top()}} then keeps the terms whose variables are all kept.
+}
+
+\section{Checks on a fitted model}{
+
+A forest's trees, as varselr reads them, must give its own predictions. Data that are found
+through a model's call must give its fitted values. A response that the model does not record
+must be on the scale of its predictions. Each failure is an error that says what to give.
+
+A fitted model takes \code{family} and \code{offset} only if it records none, and only for the regression
+that \code{\link[=vs_top]{vs_top()}} leads to. An argument that the call would ignore is an error.
 }
 
 \section{Fitting the model here}{
@@ -150,9 +171,6 @@ vs_importance(forest, iris, "conditional")
 \references{
 Strobl, Boulesteix, Kneib, Augustin and Zeileis (2008). Conditional variable
 importance for random forests. \emph{BMC Bioinformatics} 9, 307.
-
-Debeer and Strobl (2020). Conditional permutation importance revisited. \emph{BMC Bioinformatics}
-21, 307.
 }
 \seealso{
 \code{\link[=plot.vs_importance]{plot.vs_importance()}}

@@ -11,10 +11,8 @@ forest_data <- function(seed, n = 150) {
 
 # The mean over trees of their predictions, or each class's share, by the engine's traversal.
 traversed <- function(object, d) {
-  forest <- read_forest(object)
-  forest$trees <- lapply(forest$trees, replace, "in_bag", list(NULL))
-  found <- permute_forest(forest, d[forest$variables], d$y, list(method = "permutation"))
-  drop(matrix(found$predictions, nrow(d), byrow = TRUE))
+  forest <- without_bags(adapt_model(object, emptyenv())$forest())
+  drop(matrix(forest_predictions(forest, d[forest$variables]), nrow(d), byrow = TRUE))
 }
 
 test_that("traversal gives each package's own predictions", {
@@ -135,4 +133,53 @@ test_that("ranger's logical response is read", {
     fit <- ranger::ranger(y ~ ., d, keep.inbag = TRUE, probability = probability, num.threads = 1)
     expect_equal(vs_importance(fit, d)$term[[1]], "a")
   }
+})
+
+test_that("conditional importance is that of shuffling a regression's residuals", {
+  set.seed(3)
+  shared <- rnorm(900)
+  d <- data.frame(u = shared + rnorm(900, 0, 0.6), v = shared + rnorm(900, 0, 0.6), w = rnorm(900))
+  d$y <- 2 * d$u + d$w + rnorm(900)
+  fit <- ranger::ranger(y ~ ., d[1:400, ], num.trees = 20, num.threads = 1)
+  new <- d[-(1:400), ]
+  error <- function(e) mean((predict(fit, e, predict.all = TRUE)$predictions - e$y)^2)
+  given <- lm(u ~ v, new)
+  shuffled <- replicate(20, error(transform(new, u = fitted(given) + sample(resid(given)))))
+  found <- vs_importance(fit, new, "conditional", times = 3)
+  expect_equal(found$importance[found$term == "u"], mean(shuffled) - error(new), tolerance = 0.1)
+  seeded <- function(...) withr::with_seed(1, vs_importance(fit, new, ...)$importance)
+  expect_equal(seeded("conditional", threshold = 1), seeded("permutation"))
+})
+
+test_that("proxies are demoted among factors, gaps and more columns than rows", {
+  set.seed(4)
+  d <- data.frame(cause = rnorm(200), matrix(rnorm(200 * 220), 200))
+  near <- function() d$cause + rnorm(200, 0, 0.5)
+  d <- transform(d, band = cut(near(), 4), skewed = replace(exp(near()), 1:30, NA))
+  d$y <- 3 * d$cause + rnorm(200)
+  fit <- ranger::ranger(y ~ ., d, 200, mtry = 30, keep.inbag = TRUE, num.threads = 1)
+  of <- function(method) with(vs_importance(fit, d, method), setNames(importance, term))
+  proxies <- c("band", "skewed")
+  expect_gt(min(of("permutation")[proxies]), 0.5)
+  conditional <- of("conditional")
+  expect_gt(conditional[["cause"]], 3 * max(conditional[proxies]))
+})
+
+test_that("two classes stay binomial after a screen", {
+  d <- transform(forest_data(1), y = factor(y > 4, labels = c("low", "high")))
+  ranked <- vs_importance(vs_screen(y ~ a + z, d), model = "forest")
+  expect_equal(coef(vs_top(ranked, n = 1)), coef(glm(y ~ a, binomial, d)), tolerance = 1e-6)
+})
+
+test_that("ranger's interrupt is an interrupt, and its faults are errors with their cause", {
+  stopped <- tryCatch(
+    with_ranger_errors(stop("User interrupt or internal error.")),
+    interrupt = function(condition) "interrupt"
+  )
+  expect_equal(stopped, "interrupt")
+  expect_error(
+    vs_importance(mpg ~ wt + hp, mtcars, model = "forest", model_args = list(mtry = 9)),
+    "mtry",
+    class = "varselr_error_model"
+  )
 })

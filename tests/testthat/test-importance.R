@@ -9,17 +9,73 @@ test_that("coefficient importance is that of standardised variables, whatever th
 
   fit <- glm(carb ~ wt + factor(cyl), poisson, mtcars)
   parts <- apply(predict(fit, type = "terms"), 2, sd)
-  expect_equal(by_term(vs_importance(fit))[names(parts)], parts, tolerance = 1e-6)
+  expect_equal(
+    by_term(vs_importance(fit, method = "spread"))[names(parts)],
+    parts,
+    tolerance = 1e-6
+  )
 
   d <- small_data()
   recoded <- vs_importance(y ~ a * f, transform(d, a = a + 50), contrasts = list(f = "contr.sum"))
   expect_equal(by_term(recoded), by_term(vs_importance(y ~ a * f, d)))
   gain <- fitted(lm(y ~ a * f, d)) - fitted(lm(y ~ a + f, d))
-  expect_equal(by_term(recoded)[["a:f"]], sd(gain) / sd(d$y))
+  expect_equal(by_term(vs_importance(y ~ a * f, d, "spread"))[["a:f"]], sd(gain) / sd(d$y))
 
   ridge <- vs_ridge(mpg ~ wt + hp, mtcars, lambda = 5)
   expected <- abs(coef(ridge)[-1]) * sapply(mtcars[c("wt", "hp")], sd) / sd(mtcars$mpg)
   expect_equal(by_term(vs_importance(ridge)), expected)
+})
+
+test_that("a wide term keeps the share of its variance that is beyond chance", {
+  set.seed(1)
+  d <- data.frame(x = rnorm(600), town = gl(60, 10), county = gl(3, 200))
+  d$y <- d$x / 2 + as.integer(d$county) / 2 + rnorm(600)
+  expected <- function(fit, term) {
+    test <- drop1(fit, test = "F")[term, ]
+    share <- 1 - (test$Df - 1) / (test$Df * test$`F value`)
+    sd(predict(fit, type = "terms")[, term]) * sqrt(share) / sd(d$y)
+  }
+  fit <- lm(y ~ x + town, d)
+  found <- by_term(vs_importance(fit))
+  expect_equal(found[["town"]], expected(fit, "town"))
+  expect_equal(found[["x"]], coef(fit)[["x"]] * sd(d$x) / sd(d$y))
+  expect_equal(by_term(vs_importance(y ~ 0 + town + x, d)), found)
+  nested <- by_term(vs_importance(y ~ x + county + town, d))
+  expect_equal(nested[["county"]], expected(lm(y ~ x + county, d), "county"), tolerance = 0.01)
+  expect_lt(nested[["town"]], nested[["county"]] / 2)
+})
+
+test_that("levels with no events do not lift a factor, and a real one matches a number", {
+  set.seed(2)
+  d <- data.frame(x = rnorm(4000), real = gl(8, 500), idle = factor(sample(50, 4000, TRUE, 50:1)))
+  signal <- 0.5 * d$x + 0.5 * c(scale(as.integer(d$real))) - 2.5
+  outcomes <- list(poisson = rpois(4000, exp(signal)), binomial = rbinom(4000, 1, plogis(signal)))
+  for (family in names(outcomes)) {
+    d$y <- outcomes[[family]]
+    ranked <- function(...) by_term(suppressWarnings(vs_importance(y ~ ., d, ..., family = family)))
+    expect_named(ranked("spread")[1], "idle")
+    expect_equal(unname(ranked()[c("x", "real")]), c(0.5, 0.5), tolerance = 0.2)
+    expect_lt(ranked()[["idle"]], 0.25)
+  }
+})
+
+test_that("an argument that would be ignored is an error", {
+  fit <- loess(mpg ~ wt + hp, mtcars)
+  calls <- alist(
+    times = vs_importance(mpg ~ wt, mtcars, times = 2),
+    threshold = vs_importance(fit, threshold = 0.5),
+    na.action = vs_importance(lm(mpg ~ wt, mtcars), na.action = na.fail),
+    contrasts = vs_importance(fit, contrasts = list(wt = "contr.sum")),
+    tol = vs_importance(fit, tol = 1e-3),
+    family = vs_importance(glm(am ~ wt, binomial, mtcars), NULL, "permutation", family = poisson)
+  )
+  for (name in names(calls)) {
+    expect_error(eval(calls[[name]]), name, class = "varselr_error_argument")
+  }
+  wrapper <- function(weights = NULL, times = NULL) {
+    vs_importance(fit, weights = weights, times = times)
+  }
+  expect_setequal(wrapper()$term, c("wt", "hp"))
 })
 
 test_that("drop importance takes a term out with its interactions", {
@@ -184,5 +240,7 @@ test_that("a network does not favour a factor for its many columns", {
   expect_equal(vs_importance(y ~ a + b + region, d, model = "network")$term, c("a", "b", "region"))
   fit <- nnet::nnet(d[c("a", "b", "z")], d$y, size = 2, linout = TRUE, trace = FALSE)
   expect_equal(vs_importance(fit, d[c("a", "b", "z")], "signed")$term[[1]], "a")
+  expect_equal(by_term(vs_importance(fit, d[c("z", "b", "a")])), by_term(vs_importance(fit)))
+  fit$call$x <- NULL
   expect_error(vs_importance(fit, d[c("z", "b", "a")]), class = "varselr_error_stale_data")
 })
