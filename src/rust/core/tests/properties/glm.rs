@@ -94,3 +94,39 @@ proptest! {
         }).unwrap();
     }
 }
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    /// So few rows leave empty cells, and often separate.
+    #[test]
+    fn bounds_hold_on_sparse_and_separated_data(
+        seed: u64,
+        family in prop::sample::select(convex_families()),
+        rows in 18..50usize,
+        strength in 1.0..6.0,
+    ) {
+        let sample = Sample::new(seed, rows);
+        let layout = sample.layout(true);
+        let mean = |signal: f64| family.link.mean(valid_eta(family, strength * signal - 1.0)).0;
+        let draw = |(&signal, u)| response(family, mean(signal), u);
+        let y: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(draw).collect();
+        let null_intercept = valid_eta(family, 0.0);
+        let initial = vec![null_intercept; rows];
+        let glm = GlmData { family, trials: None, initial: &initial, null_intercept, control: Default::default(), options: Default::default(), has_likelihood: true };
+        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, glm: Some(glm), stored: None };
+        data.prepare(false, &Monitor::default(), |workspace| {
+            let mut fitted = workspace.model(&[0, 2, 4])?;
+            let model = fitted.model_mut();
+            let moves = [layout.terms.drops(model.terms(), &[]), layout.terms.additions(model.terms())].concat();
+            for (&step, estimate) in moves.iter().zip(model.survey(&moves)?) {
+                let cold = workspace.model(&layout.terms.after(model.terms(), step))?.model().fit().deviance;
+                let slack = 1e-6 * (1.0 + cold);
+                assert!(estimate.fit.deviance <= cold + slack);
+                assert!((model.settle(step)?.deviance - cold).abs() < slack);
+                assert!(step.is_drop() || cold <= model.fit().deviance + slack);
+            }
+            Ok(())
+        }).unwrap();
+    }
+}

@@ -178,7 +178,7 @@ impl Problem<'_> {
             // The margin covers the gradient that is left at the current fit.
             let margin = 1e-8 * current.deviance + 1e3 * self.deviance_floor;
             let bound = change
-                .or(is_drop.then_some(0.0))
+                .or((is_drop && self.family.is_convex()).then_some(0.0))
                 .map_or(0.0, |change| current.deviance + change - margin);
             let coefficients = places.iter().map(coefficient).collect();
             Some(Start {

@@ -1,6 +1,10 @@
 //! Exponential families: each row's deviance and its derivatives in the linear predictor.
 
 use super::Link;
+use super::link::{Trial, share_of};
+
+/// Beyond this the log link's means would overflow when squared, so the loss follows its tangent.
+const LOG_LIMIT: f64 = 340.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Distribution {
@@ -58,30 +62,38 @@ impl Point {
 
 #[inline(always)]
 fn y_log_ratio(y: f64, mean: f64) -> f64 {
-    if y > 0.0 { y * (y / mean).ln() } else { 0.0 }
+    share_of(y, || (y / mean).ln())
 }
 
 impl Family {
     #[inline(always)]
     pub fn at(&self, y: f64, eta: f64) -> Point {
         use Distribution::*;
+        if self.link == Link::Log && eta.abs() > LOG_LIMIT {
+            return self.on_tangent(y, eta);
+        }
+        if self.distribution == Binomial {
+            let Trial { mean, slope, ratio, log_likelihood } = self.link.trial(y, eta);
+            // Arithmetic in place of a test for 0 or 1, whose branch random outcomes would defeat.
+            let saturated = if y * y == y { 0.0 } else { y * y.ln() + (1.0 - y) * (-y).ln_1p() };
+            return Point { mean, slope, deviance: 2.0 * (saturated - log_likelihood), ratio };
+        }
         let (mean, slope) = self.link.mean(eta);
         let (loss, variance) = match self.distribution {
             Gaussian => (0.5 * (y - mean).powi(2), 1.0),
             _ if mean <= 0.0 => (f64::NAN, 1.0),
-            Binomial if mean >= 1.0 => (f64::NAN, 1.0),
-            // Arithmetic in place of a branch, which random outcomes would defeat.
-            Binomial if y * y == y => {
-                (-(y * mean + (1.0 - y) * (1.0 - mean)).ln(), mean * (1.0 - mean))
-            }
-            Binomial => {
-                (y_log_ratio(y, mean) + y_log_ratio(1.0 - y, 1.0 - mean), mean * (1.0 - mean))
-            }
+            Binomial => unreachable!("it is a trial"),
             Poisson => (y_log_ratio(y, mean) - (y - mean), mean),
             Gamma => ((y - mean) / mean - (y / mean).ln(), mean * mean),
             InverseGaussian => (0.5 * (y - mean).powi(2) / (y * mean * mean), mean.powi(3)),
             NegativeBinomial { theta } => {
-                let shared = (y + theta) * ((y - mean) / (mean + theta)).ln_1p();
+                let excess = (y - mean) / (mean + theta);
+                let shared = (y + theta)
+                    * if excess > -0.5 {
+                        excess.ln_1p()
+                    } else {
+                        ((y + theta) / (mean + theta)).ln()
+                    };
                 (y_log_ratio(y, mean) - shared, mean + mean * mean / theta)
             }
             Tweedie { power } => {
@@ -92,6 +104,62 @@ impl Family {
             }
         };
         Point { mean, slope, deviance: 2.0 * loss, ratio: slope / variance }
+    }
+
+    #[cold]
+    fn on_tangent(&self, y: f64, eta: f64) -> Point {
+        let limit = LOG_LIMIT.copysign(eta);
+        let point = self.at(y, limit);
+        let rise = (point.gradient(y) * (eta - limit)).max(0.0);
+        Point { deviance: point.deviance + 2.0 * rise, ..point }
+    }
+
+    /// The ends of the linear predictor's range, if the least loss can lie at one.
+    pub(super) fn edges(&self) -> Option<[f64; 2]> {
+        use Distribution::*;
+        match (self.distribution, self.link) {
+            (Binomial, Link::Log) => Some([f64::NEG_INFINITY, 0.0]),
+            (Binomial, Link::Power(power)) if power > 0.0 => Some([0.0, 1.0]),
+            (Binomial, Link::Power(_)) => Some([1.0, f64::INFINITY]),
+            (Gaussian, Link::Power(1.0 | -1.0)) | (Gamma, _) => None,
+            (InverseGaussian, Link::Power(power)) if power != -1.0 => None,
+            (_, Link::Power(_)) => Some([0.0, f64::INFINITY]),
+            _ => None,
+        }
+    }
+
+    /// Whether the loss is known to be convex in the linear predictor, so that it has one minimum.
+    pub fn is_convex(&self) -> bool {
+        use Distribution::*;
+        let point = self.at(0.5, 0.5);
+        self.convexity(0.5, 0.5, &point).is_some()
+            || matches!(
+                (self.distribution, self.link),
+                (Binomial, Link::Log | Link::Power(1.0))
+                    | (Poisson, Link::Power(0.0..=1.0))
+                    | (InverseGaussian, Link::Power(-1.0))
+            )
+    }
+
+    /// The loss's second derivative, raised where that is not clearly positive.
+    pub(super) fn observed_curvature(&self, y: f64, eta: f64, point: &Point) -> f64 {
+        use Distribution::*;
+        if let Some(convexity) = self.convexity(y, eta, point) {
+            return convexity.curvature;
+        }
+        let mean = point.mean;
+        let variance_slope = match self.distribution {
+            Gaussian => 0.0,
+            Binomial => 1.0 - 2.0 * mean,
+            Poisson => 1.0,
+            Gamma => 2.0 * mean,
+            InverseGaussian => 3.0 * mean * mean,
+            NegativeBinomial { theta } => 1.0 + 2.0 * mean / theta,
+            Tweedie { power } => power * mean.powf(power - 1.0),
+        };
+        let bend = self.link.bend(eta) - variance_slope * point.ratio;
+        let observed = point.information() + point.gradient(y) * bend;
+        observed.max(1e-3 * point.information().min(observed.abs()))
     }
 
     /// `None` if the loss is not convex in the linear predictor for every response.
@@ -111,8 +179,8 @@ impl Family {
             (Gamma, Link::Power(-1.0)) => (mean * mean, 0.0, 2.0 / eta),
             (InverseGaussian, Link::Power(-2.0)) => (point.information(), 0.0, 1.5 / eta),
             (NegativeBinomial { theta }, Link::Log) => {
-                let share = mean / (mean + theta);
-                ((y + theta) * share * (1.0 - share), 1.0 - share, share)
+                let (share, rest) = (mean / (mean + theta), theta / (mean + theta));
+                ((y + theta) * share * rest, rest, share)
             }
             (Tweedie { power }, Link::Log) if (1.0..2.0).contains(&power) => (
                 ratio * ((2.0 - power) * mean + (power - 1.0) * y),
@@ -120,7 +188,7 @@ impl Family {
                 if_any(y, power - 1.0),
             ),
             (Binomial, Link::Probit) => {
-                let (success, failure) = (slope / mean, slope / (1.0 - mean));
+                let (success, failure) = (ratio * (1.0 - mean), ratio * mean);
                 let (right, left) = ((success + eta).abs(), (failure - eta).abs());
                 (
                     y * success * right + (1.0 - y) * failure * left,
@@ -129,7 +197,7 @@ impl Family {
                 )
             }
             (Binomial, Link::Cloglog) => {
-                let (hazard, success) = (eta.min(700.0).exp(), slope / mean);
+                let (hazard, success) = (ratio * mean, slope / mean);
                 let right = (hazard + success - 1.0).max(0.0);
                 // The chord to the left has a slope of at most 1.
                 (y * success * right + (1.0 - y) * hazard, 1.0, if_any(y, right))

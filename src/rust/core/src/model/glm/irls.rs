@@ -1,7 +1,12 @@
-//! Iteratively reweighted least squares from a cold start, with `glm()`'s iterates and stopping rule.
+//! Iteratively reweighted least squares, with `glm()`'s start, iterates and stopping rule for as
+//! long as they descend.
+
+use faer::Mat;
 
 use super::{Point, Problem, Solution};
 use crate::design::ColumnSet;
+use crate::linalg::cholesky::Cholesky;
+use crate::linalg::vector::{axpy, norm_squared};
 use crate::linalg::{Accuracy, Basis};
 use crate::{Error, Result};
 
@@ -17,28 +22,51 @@ impl Default for Control {
     }
 }
 
-pub struct ColdFit {
+/// A fit as `glm()` reports it.
+pub struct Reported {
     pub solution: Solution,
-    /// The working weights of the last iteration, as `glm()` keeps them.
+    /// The working weights of the last iteration.
     pub weights: Vec<f64>,
-    pub dispersion: f64,
+    /// Pearson's statistic, under those weights.
+    pub pearson: f64,
 }
 
 /// The weighted regression whose solution is the next step.
 #[derive(Default)]
-struct Working {
-    weights: Vec<f64>,
-    residuals: Vec<f64>,
-    deviance: f64,
+pub(super) struct Working {
+    pub weights: Vec<f64>,
+    pub residuals: Vec<f64>,
+    pub deviance: f64,
 }
 
 impl Working {
     #[inline(always)]
     fn push(&mut self, y: f64, weight: f64, point: Point) {
-        self.weights.push(weight * point.information());
-        self.residuals.push((y - point.mean) / point.slope);
+        let information = point.information().max(1e-300);
+        self.weights.push(weight * information);
+        self.residuals.push(-point.gradient(y) / information);
         self.deviance += weight * point.deviance;
     }
+
+    pub fn join(mut self, other: Self) -> Self {
+        self.weights.extend(other.weights);
+        self.residuals.extend(other.residuals);
+        self.deviance += other.deviance;
+        self
+    }
+
+    fn report(&self, solution: Solution, weights: Vec<f64>) -> Reported {
+        let pearson = weights.iter().zip(&self.residuals).map(|(w, r)| w * r * r).sum();
+        Reported { solution, weights, pearson }
+    }
+}
+
+pub(super) struct Step {
+    pub change: Vec<f64>,
+    /// The fall in deviance, if the loss were the quadratic.
+    pub promise: f64,
+    /// The factor of the weighted cross-products, if they have full rank.
+    pub factor: Option<Cholesky>,
 }
 
 impl Problem<'_> {
@@ -46,27 +74,21 @@ impl Problem<'_> {
         let parts = self.fold_rows(set, coefficients, |part: &mut Working, row, _, point| {
             part.push(self.data.response[row], self.data.weights[row], point)
         })?;
-        let join = |mut all: Working, part: Working| {
-            all.weights.extend(part.weights);
-            all.residuals.extend(part.residuals);
-            all.deviance += part.deviance;
-            all
-        };
-        Ok(parts.into_iter().reduce(join).unwrap_or_default())
+        Ok(parts.into_iter().reduce(Working::join).unwrap_or_default())
     }
 
     /// At the start there are no coefficients, so the step is the whole of them.
-    fn initial_working(&self) -> Working {
+    pub(super) fn working_from(&self, eta: impl Fn(usize) -> f64) -> Working {
         let mut working = Working::default();
-        for (row, (&y, &eta)) in self.data.response.iter().zip(self.data.initial).enumerate() {
-            working.push(y, self.data.weights[row], self.family.at(y, eta));
-            working.residuals[row] += eta - self.data.offset.map_or(0.0, |offset| offset[row]);
+        for (row, &y) in self.data.response.iter().enumerate() {
+            working.push(y, self.data.weights[row], self.family.at(y, eta(row)));
+            working.residuals[row] += eta(row) - self.data.offset.map_or(0.0, |offset| offset[row]);
         }
         working
     }
 
     /// `None` if the working regression has overflowed.
-    fn step(&self, columns: &[usize], working: &Working) -> Result<Option<Vec<f64>>> {
+    pub(super) fn step(&self, columns: &[usize], working: &Working) -> Result<Option<Step>> {
         let lead = usize::from(columns.first() != Some(&0));
         let with_constant = [&[0][..lead], columns].concat();
         let regression = self.regression(&working.residuals, &working.weights);
@@ -76,76 +98,45 @@ impl Problem<'_> {
         };
         let places: Vec<usize> = (lead..lead + columns.len()).collect();
         let basis = Basis::new(factor, 1e-13, &places, self.monitor)?;
-        let mut step = vec![0.0; columns.len()];
-        basis.independent().iter().zip(basis.coefficients()).for_each(|(&j, b)| step[j - lead] = b);
-        Ok(Some(step))
+        let (mut change, rank) = (vec![0.0; columns.len()], basis.rank());
+        for (&j, b) in basis.independent().iter().zip(basis.coefficients()) {
+            change[j - lead] = b;
+        }
+        let factor = (rank == columns.len()).then(|| Cholesky {
+            upper: Mat::from_fn(rank, rank, |i, j| basis.column(j + lead)[i]),
+            kept: (0..rank).collect(),
+        });
+        let promise = norm_squared(&basis.column(basis.response())[..rank]);
+        Ok(Some(Step { change, promise, factor }))
     }
 
-    /// Fits the independent `columns` of the model with these `terms`.
-    pub fn irls(&self, columns: &[usize], terms: &[usize]) -> Result<ColdFit> {
-        let set = self.design.select(columns.to_vec());
-        let mut coefficients = vec![0.0; columns.len()];
-        if let Some(fit) =
-            self.iterate(&set, coefficients.clone(), self.initial_working(), false)?
-        {
-            return Ok(fit);
-        }
-        // `glm()` would ask for starting values here. Those of the null model are usually valid.
-        if columns.first() == Some(&0) {
-            coefficients[0] = self.data.null_intercept;
-        }
-        let working = self.working(&set, &coefficients)?;
-        let fit = if working.deviance.is_finite() {
-            self.iterate(&set, coefficients, working, true)?
-        } else {
-            None
-        };
-        fit.ok_or_else(|| Error::InvalidStart { terms: terms.to_vec() })
+    /// What `glm()` would report had it stopped at `solution`.
+    pub(super) fn report(&self, solution: &Solution) -> Result<Reported> {
+        let set = self.design.select(solution.columns.clone());
+        let working = self.working(&set, &solution.coefficients)?;
+        Ok(working.report(solution.clone(), working.weights.clone()))
     }
 
-    fn iterate(
-        &self,
-        set: &ColumnSet,
-        mut coefficients: Vec<f64>,
-        mut working: Working,
-        mut is_valid: bool,
-    ) -> Result<Option<ColdFit>> {
-        let (mut converged, mut weights) = (false, Vec::new());
+    /// The last iterate that descended, if any was valid, and the factor of its step.
+    pub(super) fn irls(&self, set: &ColumnSet) -> Result<Option<(Reported, Option<Cholesky>)>> {
+        let mut working = self.working_from(|row| self.data.initial[row]);
+        let (mut coefficients, mut last) = (vec![0.0; set.columns.len()], None);
         for _ in 0..self.control.iterations {
-            let Some(step) = self.step(&set.columns, &working)? else { return Ok(None) };
-            let mut halvings = 0;
-            let next = loop {
-                let length = 0.5f64.powi(halvings);
-                let trial: Vec<f64> =
-                    coefficients.iter().zip(&step).map(|(b, s)| b + length * s).collect();
-                let next = self.working(set, &trial)?;
-                if next.deviance.is_finite() {
-                    coefficients = trial;
-                    break next;
-                }
-                halvings += 1;
-                if !is_valid || halvings > 60 {
-                    return Ok(None);
-                }
-            };
-            is_valid = true;
-            let has_settled = (next.deviance - working.deviance).abs()
-                < self.control.epsilon * (next.deviance.abs() + 0.1);
-            weights = std::mem::replace(&mut working, next).weights;
-            if has_settled {
-                // A step that had to be shortened has stopped at a boundary, not at a maximum.
-                converged = halvings == 0;
+            let Some(step) = self.step(&set.columns, &working)? else { break };
+            axpy(1.0, &step.change, &mut coefficients);
+            let next = self.working(set, &coefficients)?;
+            let (deviance, rise) = (next.deviance, next.deviance - working.deviance);
+            let converged = rise.abs() < self.control.epsilon * (deviance.abs() + 0.1);
+            if !deviance.is_finite() || (last.is_some() && rise > 0.0 && !converged) {
+                break;
+            }
+            let (columns, coefficients) = (set.columns.clone(), coefficients.clone());
+            let weights = std::mem::replace(&mut working, next).weights;
+            last = Some((Solution { columns, coefficients, deviance, converged }, weights, step));
+            if converged {
                 break;
             }
         }
-        let pearson: f64 = weights.iter().zip(&working.residuals).map(|(w, r)| w * r * r).sum();
-        let dispersion = pearson / (self.design.count() as f64 - set.columns.len() as f64);
-        let solution = Solution {
-            columns: set.columns.clone(),
-            coefficients,
-            deviance: working.deviance,
-            converged,
-        };
-        Ok(Some(ColdFit { solution, weights, dispersion }))
+        Ok(last.map(|(solution, weights, step)| (working.report(solution, weights), step.factor)))
     }
 }

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use libm::lgamma;
 
+use super::link::share_of;
 use super::{Distribution, Observations};
 
 /// AIC less twice the rank, as an increasing function of the deviance. A dispersion is estimated
@@ -20,8 +21,8 @@ pub enum Likelihood {
 
 impl Likelihood {
     /// Weights are precisions, unless `as_glm` asks for R's reading of them: repeated rows in the
-    /// Gamma and inverse Gaussian families, and rounded counts in the binomial. `means` and
-    /// `deviance` may come from any one fit.
+    /// Gamma and inverse Gaussian families, and rounded counts in the binomial. Only then do
+    /// the `means` matter, which must be those of the fit with this `deviance`.
     pub fn new(
         distribution: Distribution,
         data: &Observations,
@@ -42,8 +43,9 @@ impl Likelihood {
                 constant: rows * ((TAU / rows).ln() + 1.0) + 2.0 - log_weights + extra,
             }
         };
-        let shifted = |log_density: &dyn Fn(usize, f64, f64) -> f64| {
-            Self::Shifted(-2.0 * total(&|i| log_density(i, data.response[i], means[i])) - deviance)
+        // The deviance is measured from the saturated model, whose means are the responses.
+        let saturated = |log_density: &dyn Fn(usize, f64) -> f64| {
+            Self::Shifted(-2.0 * total(&|i| log_density(i, data.response[i])))
         };
         match distribution {
             Gaussian => logarithmic(0.0),
@@ -56,9 +58,9 @@ impl Likelihood {
                 let precisions = distinct.chain(counts_rows.then_some((1.0, rows))).collect();
                 Self::Gamma { precisions, rows, constant: 2.0 * log_responses() + 2.0 }
             }
-            Poisson => {
-                shifted(&|i, y, mean| data.weights[i] * (y * mean.ln() - mean - lgamma(y + 1.0)))
-            }
+            Poisson => saturated(&|i, y| {
+                data.weights[i] * share_of(y, || y.ln() - 1.0 - lgamma(y + 1.0) / y)
+            }),
             // With one trial a row, the saturated likelihood is 1 whatever the weights.
             Binomial
                 if !as_glm
@@ -67,22 +69,29 @@ impl Likelihood {
             {
                 Self::Shifted(0.0)
             }
-            Binomial => shifted(&|i, y, mean| {
-                let trials = data.trials.unwrap_or(data.weights)[i];
-                let (n, successes) = (trials.round_ties_even(), (trials * y).round_ties_even());
-                let ways = if n > 1.0 {
-                    lgamma(n + 1.0) - lgamma(successes + 1.0) - lgamma(n - successes + 1.0)
-                } else {
-                    0.0
+            Binomial => {
+                let is_rounded = data.has_fractional_counts();
+                let log_density = |i: usize| {
+                    let (trials, mean) = (data.trials.unwrap_or(data.weights)[i], means[i]);
+                    let mean = mean.clamp(f64::EPSILON, 1.0 - f64::EPSILON);
+                    let n = trials.round_ties_even();
+                    let successes = (trials * data.response[i]).round_ties_even();
+                    let ways = share_of(f64::from(n > 1.0), || {
+                        lgamma(n + 1.0) - lgamma(successes + 1.0) - lgamma(n - successes + 1.0)
+                    });
+                    let at = |mean: f64| {
+                        share_of(successes, || mean.ln())
+                            + share_of(n - successes, || (1.0 - mean).ln())
+                    };
+                    data.weights[i] / trials
+                        * (ways + at(if is_rounded { mean } else { data.response[i] }))
                 };
-                data.weights[i] / trials
-                    * (ways + successes * mean.ln() + (n - successes) * (1.0 - mean).ln())
-            }),
-            NegativeBinomial { theta } => shifted(&|i, y, mean| {
-                let ways =
-                    if y > 0.0 { lgamma(theta + y) - lgamma(theta) - lgamma(y + 1.0) } else { 0.0 };
-                data.weights[i]
-                    * (ways - theta * (mean / theta).ln_1p() + y * (mean / (mean + theta)).ln())
+                Self::Shifted(-2.0 * total(&log_density) - f64::from(is_rounded) * deviance)
+            }
+            NegativeBinomial { theta } => saturated(&|i, y| {
+                let ways = || lgamma(theta + y) - lgamma(theta) - lgamma(y + 1.0);
+                let own = || ways() / y + (y / (y + theta)).ln();
+                data.weights[i] * (share_of(y, own) - theta * (y / theta).ln_1p())
             }),
             Tweedie { .. } => Self::Shifted(f64::NAN),
         }

@@ -2,13 +2,16 @@
 //!
 //! Ranks come from a least-squares [`Basis`] with the prior weights, so that they obey the one
 //! rank rule and do not depend on the fit. Deviances come from the rows: `bound` rules moves out,
-//! `newton` fits the rest from a warm start, and `irls` is the cold, careful way.
+//! `newton` fits the rest from a warm start, and `minimum` does so from none, by `irls` or, where
+//! that fails, by `descent`.
 
 mod bound;
+mod descent;
 mod family;
 mod irls;
 mod likelihood;
 mod link;
+mod minimum;
 mod newton;
 mod problem;
 mod separation;
@@ -38,6 +41,8 @@ pub struct Options {
     pub mirrors_glm: bool,
     /// The family's dispersion is not known to be 1.
     pub has_dispersion: bool,
+    /// Give every fit its own Pearson dispersion, for tests, at the cost of a pass over the rows.
+    pub tracks_dispersion: bool,
     /// No move will follow, so the first fit may stop where `glm()` does.
     pub is_final: bool,
 }
@@ -73,35 +78,40 @@ impl<'a> Glm<'a> {
         terms: &[usize],
         options: Options,
     ) -> Result<Self> {
-        let cold = problem.irls(structure.independent(), terms)?;
+        let (solution, reported) = problem.minimum(structure.independent(), terms)?;
         let mut model = Self {
             problem,
-            solution: cold.solution,
+            dispersion: reported.pearson / problem.residual_df(structure.rank()),
+            solution: if options.is_final { reported.solution } else { solution },
             options,
             structure,
             terms: terms.to_vec(),
             likelihood: Arc::new(Likelihood::Shifted(0.0)),
-            dispersion: cold.dispersion,
             surveyed: Arc::default(),
             unconverged: Arc::default(),
         };
-        if !(options.is_final && model.solution.converged) {
-            model.polish()?;
+        if options.tracks_dispersion {
+            model.dispersion = problem.dispersion(&model.solution)?;
         }
         model.note(&model.solution, terms);
         model.refresh_likelihood()?;
         Ok(model)
     }
 
-    /// Tightens `glm()`'s convergence, as the bounds assume a gradient of zero.
-    fn polish(&mut self) -> Result<()> {
-        if self.structure.inflation() < WELL_CONDITIONED {
-            let Solution { columns, coefficients, .. } = &self.solution;
-            if let Some(polished) = self.problem.newton(columns, coefficients.clone(), None)? {
-                self.solution = polished;
-            }
-        }
-        Ok(())
+    /// The minimum on these columns, which is `near` if a warm start has found one.
+    fn minimum(
+        &self,
+        near: Option<Solution>,
+        columns: &[usize],
+        terms: &[usize],
+    ) -> Result<Solution> {
+        // Where there may be several minima, the way to a model must not decide its fit.
+        let best = match near.filter(|_| !self.problem.may_have_rival_minima()) {
+            Some(near) => near,
+            None => self.problem.minimum(columns, terms)?.0,
+        };
+        self.note(&best, terms);
+        Ok(best)
     }
 
     fn refresh_likelihood(&mut self) -> Result<()> {
@@ -116,9 +126,9 @@ impl<'a> Glm<'a> {
             }
             self.problem.family.distribution = Distribution::NegativeBinomial { theta: improved };
             let Solution { columns, coefficients, .. } = &self.solution;
-            self.solution = match self.problem.newton(columns, coefficients.clone(), None)? {
+            self.solution = match self.problem.refine(columns, coefficients.clone(), None)? {
                 Some(solution) => solution,
-                None => self.problem.irls(columns, &self.terms)?.solution,
+                None => self.problem.minimum(columns, &self.terms)?.0,
             };
             means = self.problem.means(&self.solution)?;
         }
@@ -145,7 +155,7 @@ impl<'a> Glm<'a> {
         models.iter().min_by_key(|terms| (terms.len(), *terms)).cloned()
     }
 
-    /// Pearson's estimate of the dispersion. It is that of the first model, unless mirroring `glm()`.
+    /// Pearson's estimate of the dispersion. It is that of the first model, unless it is tracked or mirrors `glm()`.
     pub fn dispersion(&self) -> f64 {
         self.dispersion
     }
@@ -208,12 +218,10 @@ impl<'a> Glm<'a> {
             self.structure.place(column).map_or(0.0, |place| self.solution.coefficients[place])
         };
         let warm = match next.structure.inflation() < WELL_CONDITIONED {
-            true => self.problem.newton(columns, columns.iter().map(now).collect(), None)?,
+            true => self.problem.refine(columns, columns.iter().map(now).collect(), None)?,
             false => None,
         };
-        next.solution =
-            warm.map_or_else(|| self.problem.irls(columns, terms).map(|cold| cold.solution), Ok)?;
-        self.note(&next.solution, terms);
+        next.solution = self.minimum(warm, columns, terms)?;
         Ok(next)
     }
 
@@ -224,24 +232,19 @@ impl<'a> Glm<'a> {
         if let Some(solution) = surveyed.solution.lock().expect("no holder panics").clone() {
             return Ok(solution);
         }
+        let (problem, columns) = (&self.problem, &surveyed.columns);
+        if *columns == self.solution.columns {
+            return Ok(self.solution.clone());
+        }
         let warm = match &surveyed.start {
-            _ if surveyed.columns == self.solution.columns => Some(self.solution.clone()),
-            Some(start) => self.problem.newton_from(&surveyed.columns, start)?,
+            Some(start) => {
+                let hessian = problem.factorise(start.hessian().as_ref())?;
+                problem.refine(columns, start.coefficients.clone(), hessian)?
+            }
             None => None,
         };
-        let terms = self.problem.design.layout.terms.after(&self.terms, step);
-        let solution = match warm {
-            Some(solution) => solution,
-            None => {
-                let cold = self.problem.irls(&surveyed.columns, &terms)?.solution;
-                let polished = match surveyed.is_well_conditioned {
-                    true => self.problem.newton(&cold.columns, cold.coefficients.clone(), None)?,
-                    false => None,
-                };
-                polished.unwrap_or(cold)
-            }
-        };
-        self.note(&solution, &terms);
+        let terms = problem.design.layout.terms.after(&self.terms, step);
+        let solution = self.minimum(warm, columns, &terms)?;
         *surveyed.solution.lock().expect("no holder panics") = Some(solution.clone());
         Ok(solution)
     }
@@ -291,7 +294,10 @@ impl Model for Glm<'_> {
             let exact = surveyed.columns == self.solution.columns;
             let bound = surveyed.start.as_ref().map_or(0.0, |start| start.bound);
             let deviance = if exact { self.solution.deviance } else { bound };
-            Estimate { fit: self.describe(surveyed.columns.len(), deviance), exact }
+            let fit = self.describe(surveyed.columns.len(), deviance);
+            // Nothing bounds the dispersion of a model that has not been fitted.
+            let is_unknown = self.options.tracks_dispersion && !exact;
+            Estimate { fit: if is_unknown { Fit { dispersion: 0.0, ..fit } } else { fit }, exact }
         };
         let estimates = surveyed.iter().map(estimate).collect();
         self.surveyed = Arc::new(surveyed);
@@ -300,7 +306,11 @@ impl Model for Glm<'_> {
 
     fn settle(&self, step: Move) -> Result<Fit> {
         let solution = self.solve(step)?;
-        Ok(self.describe(solution.columns.len(), solution.deviance))
+        let mut fit = self.describe(solution.columns.len(), solution.deviance);
+        if self.options.tracks_dispersion {
+            fit.dispersion = self.problem.dispersion(&solution)?;
+        }
+        Ok(fit)
     }
 
     fn make(&mut self, step: Move) -> Result<()> {
@@ -310,11 +320,16 @@ impl Model for Glm<'_> {
         self.structure.update(&change.leaving, &change.entering, self.problem.monitor)?;
         self.terms = layout.terms.after(&self.terms, step);
         self.surveyed = Arc::default();
-        if self.options.mirrors_glm && self.options.has_dispersion {
-            self.dispersion = self.problem.irls(&self.solution.columns, &self.terms)?.dispersion;
+        if self.options.tracks_dispersion {
+            self.dispersion = self.problem.dispersion(&self.solution)?;
+        } else if self.options.mirrors_glm && self.options.has_dispersion {
+            let (_, reported) = self.problem.minimum(&self.solution.columns, &self.terms)?;
+            self.dispersion = reported.pearson / self.problem.residual_df(self.structure.rank());
         }
         // R rounds fractional binomial counts, so its AIC is not a function of the deviance.
-        let is_rounded = self.options.mirrors_glm && self.problem.has_fractional_counts();
+        let is_rounded = self.options.mirrors_glm
+            && self.problem.family.distribution == Distribution::Binomial
+            && self.problem.data.has_fractional_counts();
         if self.options.estimates_theta || is_rounded {
             self.refresh_likelihood()?;
         }

@@ -3,7 +3,6 @@
 
 use faer::MatRef;
 
-use super::bound::Start;
 use super::{Problem, Solution};
 use crate::Result;
 use crate::linalg::cholesky::Cholesky;
@@ -39,10 +38,6 @@ impl Problem<'_> {
     pub(super) fn factorise(&self, matrix: MatRef<f64>) -> Result<Option<Cholesky>> {
         let cholesky = Cholesky::new(matrix, 0.0, self.monitor)?;
         Ok((cholesky.kept.len() == matrix.ncols()).then_some(cholesky))
-    }
-
-    pub(super) fn newton_from(&self, columns: &[usize], start: &Start) -> Result<Option<Solution>> {
-        self.newton(columns, start.coefficients.clone(), self.factorise(start.hessian().as_ref())?)
     }
 
     /// `None` if the iteration fails, as it may at a boundary or far from the solution.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::{Control, Convexity, Distribution, Family, Point};
+use super::{Control, Convexity, Family, Point};
 use crate::design::{ColumnSet, Design, Predictor, Scaling};
 use crate::linalg::Regression;
 use crate::linalg::gram::gram;
@@ -23,6 +23,15 @@ pub struct Observations<'a> {
     pub initial: &'a [f64],
     /// The link of the mean response: an intercept to start from when `initial` fails.
     pub null_intercept: f64,
+}
+
+impl Observations<'_> {
+    /// For a binomial response.
+    pub(super) fn has_fractional_counts(&self) -> bool {
+        let is_fractional = |x: f64| (x - x.round()).abs() > 1e-9;
+        let mut rows = self.trials.unwrap_or(self.weights).iter().zip(self.response);
+        rows.any(|(&n, y)| is_fractional(n) || is_fractional(n * y))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,16 +89,6 @@ impl<'a> Problem<'a> {
         Strips::light(self.design.count())
     }
 
-    pub(super) fn has_fractional_counts(&self) -> bool {
-        let trials = self.data.trials.unwrap_or(self.data.weights);
-        let is_fractional = |x: f64| (x - x.round()).abs() > 1e-9;
-        self.family.distribution == Distribution::Binomial
-            && trials
-                .iter()
-                .zip(self.data.response)
-                .any(|(&n, y)| is_fractional(n) || is_fractional(n * y))
-    }
-
     fn linear_predictor(&self, predictor: &Predictor, range: Range<usize>) -> Vec<f64> {
         let mut eta = match self.data.offset {
             Some(offset) => offset[range.clone()].to_vec(),
@@ -118,6 +117,25 @@ impl<'a> Problem<'a> {
         let set = self.design.select(solution.columns.clone());
         let push = |means: &mut Vec<f64>, _, _, point: Point| means.push(point.mean);
         Ok(self.fold_rows(&set, &solution.coefficients, push)?.concat())
+    }
+
+    pub fn residual_df(&self, rank: usize) -> f64 {
+        self.design.count() as f64 - rank as f64
+    }
+
+    /// Pearson's estimate.
+    pub fn dispersion(&self, solution: &Solution) -> Result<f64> {
+        let pearson = self.pearson(solution)?.max(self.deviance_floor);
+        Ok(pearson / self.residual_df(solution.columns.len()))
+    }
+
+    pub fn pearson(&self, solution: &Solution) -> Result<f64> {
+        let add = |sum: &mut f64, row: usize, _, point: Point| {
+            let gradient = point.gradient(self.data.response[row]);
+            *sum += self.data.weights[row] * gradient * gradient / point.information().max(1e-300);
+        };
+        let set = self.design.select(solution.columns.clone());
+        Ok(self.fold_rows(&set, &solution.coefficients, add)?.iter().sum())
     }
 
     /// The deviance, which is NaN outside the family's domain, and the gradient of half of it.
