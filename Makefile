@@ -12,7 +12,7 @@ export CARGO_TARGET_DIR ?= $(BUILD)/target
 export R_LIBS := $(BUILD)/library$(if $(R_LIBS),:$(R_LIBS))
 export LANG := C.UTF-8
 
-.PHONY: install demo test bench breadth document format lint drift dist check site
+.PHONY: install demo test bench breadth rates document format lint drift dist check site
 
 $(ENV)/.ready: environment.yml
 	micromamba create --yes --quiet --prefix "$(ENV)" --file environment.yml
@@ -36,9 +36,13 @@ bench: install
 breadth: install
 	$(RUN) Rscript bench/breadth.R "$(JOBS)"
 
+rates: install
+	$(RUN) Rscript bench/rates.R
+
 # Rewrites R/extendr-wrappers.R, NAMESPACE, man and inst/AUTHORS.
 document: $(ENV)/.ready
-	cd src && $(RUN) R CMD cargo run --release --locked --manifest-path rust/Cargo.toml --bin document
+	cd src && $(RUN) env R_HOME="$(ENV)/lib/R" LD_LIBRARY_PATH="$(ENV)/lib/R/lib" \
+	  cargo run --release --locked --manifest-path rust/Cargo.toml --bin document
 	$(MAKE) install
 	$(RUN) Rscript -e 'roxygen2::roxygenise(load_code = "installed")'
 	$(RUN) Rscript tools/credits.R

@@ -84,11 +84,12 @@ stage_reasons <- function(stage) {
 path_reasons <- function(stage, is_kept) {
   last_of <- function(terms) length(terms) + 1L - match(seq_along(is_kept), rev(terms))
   outcome <- function(value) {
-    ifelse(is.na(value), paste("not improve", name), paste("give", name, signif(value, 5)))
+    ifelse(is.na(value), paste("not improve", name), paste("give", name, signif(value, digits)))
   }
   moved <- last_of(stage$visits$term)
   considered <- last_of(stage$considered$term)
   name <- stage$request$name
+  digits <- telling_digits(c(stage$visits$value, stage$considered$value[considered[is.na(moved)]]))
   unmoved <- ifelse(
     is.na(considered),
     ifelse(is_kept, "in the model from the start", "never eligible, for want of its margins"),
@@ -112,7 +113,7 @@ path_reasons <- function(stage, is_kept) {
       " (",
       name,
       " ",
-      signif(stage$visits$value[moved], 5),
+      signif(stage$visits$value[moved], digits),
       ")"
     )
   )

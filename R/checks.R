@@ -48,11 +48,19 @@ check_no_dots <- function(...) {
     fail("argument", "Every argument after the data must be named.")
   }
   known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
-  fail(
-    "argument",
-    c("There is no argument {.arg {name}}.", i = "Did you mean {.arg {nearest(name, known)}}?"),
-    known = known
-  )
+  refuse_argument(name, known)
+}
+
+refuse_argument <- function(name, known) {
+  fail("argument", c("There is no argument {.arg {name}}.", suggestion(name, known)))
+}
+
+# `uses` says, by name, whether the call uses each of some arguments. The others must be `defaults`.
+refuse_ignored <- function(values, defaults, uses, context) {
+  is_set <- !mapply(identical, values[names(uses)], defaults[names(uses)])
+  if (any(is_set & !uses)) {
+    fail("argument", "{.arg {names(uses)[is_set & !uses]}} {?has/have} no effect {context}.")
+  }
 }
 
 # `what` and `remedy` are cli templates that each begin a sentence.

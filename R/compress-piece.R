@@ -70,7 +70,7 @@ compress_chunk <- function(chunk, recipe, task) {
 }
 
 chunk_spec <- function(chunk, recipe) {
-  spec <- parse_formula(recipe$formula, column_names(chunk))
+  spec <- parse_formula(recipe$formula, names(chunk))
   expressions <- c(spec_expressions(spec), recipe$weights)
   used <- variables_in(c(expressions, recipe$folds))
   symbols <- symbol_names(Filter(is.name, expressions))
@@ -87,7 +87,7 @@ chunk_spec <- function(chunk, recipe) {
   spec$na_action <- "na.omit"
   env <- spec_environment(spec, list())
   check_rowwise(c(Filter(is.call, expressions), recipe$folds), spec$data, env)
-  spec$weights <- check_weights(evaluate(recipe$weights, spec$data, env), spec$count)
+  spec$weights <- check_weights(own_column(evaluate(recipe$weights, spec$data, env)), spec$count)
   spec
 }
 
@@ -150,12 +150,21 @@ merge_samples <- function(old, new) {
   }
   for (name in names(old$spec$data)) {
     check_same_type(old$spec$data[[name]], new$spec$data[[name]], name, "source")
+    coding <- function(x) {
+      if (!is.null(attr(x, "contrasts"))) attributes(x)[c("levels", "contrasts")]
+    }
+    if (!identical(coding(old$spec$data[[name]]), coding(new$spec$data[[name]]))) {
+      fail("design", "{quoted(name)} has other contrasts or levels than in the earlier data.")
+    }
   }
   if (identical(old$levels, new$levels)) {
     return(old)
   }
   spec <- old$spec
   spec$data <- as.list(rbind(new_table(spec$data), new_table(new$spec$data)))
+  for (name in names(Filter(is.factor, spec$data))) {
+    attr(spec$data[[name]], "contrasts") <- attr(old$spec$data[[name]], "contrasts")
+  }
   spec$count <- spec$count + new$spec$count
   factors <- Filter(is.factor, read_values(spec)$columns)
   old$levels[names(factors)] <- lapply(factors, function(x) levels(droplevels(x)))
@@ -165,8 +174,8 @@ merge_samples <- function(old, new) {
 }
 
 # For each term, the levels or number of columns of its variables, the fastest to vary first.
-base_dimensions <- function(spec, levels) {
-  lapply(spec$terms, function(term) {
+base_dimensions <- function(spec, levels, terms = seq_along(spec$terms)) {
+  lapply(spec$terms[terms], function(term) {
     own <- levels[names(spec$variables)[term]]
     is_factor <- vapply(own, is.character, NA)
     c(rev(own[is_factor]), lapply(own[!is_factor], seq_len))

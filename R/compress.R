@@ -19,6 +19,7 @@
 #' * arithmetic, comparisons, logic, `%in%`, and R's mathematical functions such as `log()`;
 #' * `I()`, `offset()`, `ifelse()`, `is.na()`, `pmin()`, `pmax()`, `cbind()`, `as.numeric()`,
 #'   `as.integer()`, `as.character()`, `factor()`, `as.factor()` and `ordered()`;
+#' * `difftime()` with its `units`. A plain difference of date-times would choose its own in each chunk;
 #' * `poly()` with `raw = TRUE` or `coefs`, `splines::ns()` and `splines::bs()` with `knots` and
 #'   `Boundary.knots`, `cut()` with its `breaks`, and `scale()` with numbers for `center` and
 #'   `scale`.
@@ -66,7 +67,11 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
   if (missing(formula) || !inherits(formula, "formula") || length(formula) != 3) {
     fail("argument", "{.arg formula} must be a formula with a response.")
   }
-  recipe <- new_recipe(formula, rlang::enquo(weights), rlang::enquo(folds))
+  recipe <- new_recipe(
+    resolve_lookups(formula, environment(formula)),
+    rlang::enquo(weights),
+    rlang::enquo(folds)
+  )
   total <- list(incomplete = 0)
   collect <- function(piece) total <<- merge_pieces(total, piece)
   if (is.null(read) && (is_arrow(source) || inherits(source, "DBIResult"))) {
@@ -90,6 +95,7 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
       paste0("Dropped ", lost, ", for missing values in ", listed(total$culprits), ".")
     )
   }
+  tell_weights_candidate(total$spec, formula, recipe$weights)
   compressed <- new_compressed(total)
   check_factors(details(compressed)$spec, read_values(total$spec))
   compressed

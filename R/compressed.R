@@ -9,7 +9,7 @@ new_compressed <- function(piece) {
   piece$whole_spec <- spec[c("variables", "terms", "data")]
   spec$summary <- piece
   design <- silently(prepare(spec, as_given = TRUE))$design
-  df <- as.integer(term_widths(design))[match(term_labels(spec), design$labels)]
+  df <- column_counts(design)[match(term_labels(spec), design$labels)]
   new_result(
     list(term = term_labels(spec), df = replace(df, is.na(df), 0L)),
     "vs_compressed",
@@ -44,12 +44,24 @@ summary_spec <- function(x, frame) {
 stored_terms <- function(spec) {
   summary <- spec$summary
   place <- match(term_labels(spec), names(summary$widths))
-  c(
-    summary[c("whole", "folds", "shifts", "rows", "log_weights")],
-    list(
-      firsts = as.integer(cumsum(c(2, summary$widths))[place]),
-      widths = as.integer(summary$widths[place])
-    )
+  firsts <- cumsum(c(2, summary$widths))[place]
+  # The cells of an interaction run in the order of its variables, which a model may have changed.
+  order <- seq_along(summary$shifts)
+  for (term in which(lengths(spec$terms) > 1)) {
+    now <- base_dimensions(spec, summary$levels, term)[[1]]
+    before <- base_dimensions(summary$whole_spec, summary$levels, place[[term]])[[1]]
+    own <- firsts[[term]] - 1 + seq_len(prod(lengths(now)))
+    order[own] <- aperm(array(own, lengths(before)), match(names(now), names(before)))
+  }
+  arrange <- function(factor) if (is.unsorted(order)) factor[, order, drop = FALSE] else factor
+  list(
+    whole = arrange(summary$whole),
+    folds = lapply(summary$folds, arrange),
+    shifts = summary$shifts[order],
+    rows = summary$rows,
+    log_weights = summary$log_weights,
+    firsts = as.integer(firsts),
+    widths = as.integer(summary$widths[place])
   )
 }
 

@@ -43,10 +43,34 @@ entry_call <- function() {
 # Gives an error from users' code or from base R a class, and says what was being done.
 with_context <- function(expr, kind, message, env = parent.frame()) {
   withCallingHandlers(expr, error = function(error) {
-    if (!inherits(error, "varselr_error")) {
+    if (!inherits(error, "varselr_error") && !is_fatal(error)) {
       fail(kind, message, parent = error, env = env)
     }
   })
+}
+
+fatal_messages <- c(
+  "cannot allocate",
+  "memory exhausted",
+  "memory limit",
+  "reached elapsed time limit",
+  "reached CPU time limit",
+  "reached session"
+)
+
+# Whether an error says nothing about the data, and so must stop the whole call.
+is_fatal <- function(error) {
+  if (inherits(error, "varselr_error")) {
+    return(inherits(error, c("varselr_error_internal", "varselr_error_too_large")))
+  }
+  templates <- c(fatal_messages, "cannot allocate vector of size %0.1f Gb")
+  starts <- c(fatal_messages, sub(" *%.*", "", gettext(templates, domain = "R")))
+  any(vapply(starts, grepl, NA, conditionMessage(error), fixed = TRUE, useBytes = TRUE))
+}
+
+# The value of `expr` or, if it fails, of `otherwise(error)`.
+attempt <- function(expr, otherwise = function(error) NULL) {
+  tryCatch(expr, error = function(error) if (is_fatal(error)) stop(error) else otherwise(error))
 }
 
 # Names as a message shows them. A label that is already in backticks keeps its own.
@@ -59,6 +83,13 @@ quoted <- function(names) {
 
 listed <- function(names) cli::ansi_collapse(quoted(names), trunc = 10)
 
-nearest <- function(name, choices) {
-  choices[which.min(utils::adist(name, choices, ignore.case = TRUE))]
+# A line for a message, if one of `choices` is a likely slip for `name`.
+suggestion <- function(name, choices) {
+  choices <- readable(as.character(choices))
+  distances <- utils::adist(name, choices, ignore.case = TRUE)
+  distances[nchar(name) > 2 & startsWith(tolower(choices), tolower(name))] <- 0
+  if (min(distances, Inf) <= min((nchar(name) + 2) %/% 3, nchar(name) - 1)) {
+    text <- paste0("Did you mean ", quoted(choices[which.min(distances)]), "?")
+    c(i = gsub("([{}])", "\\1\\1", text))
+  }
 }

@@ -14,6 +14,7 @@
 #' | `"EBIC"` | `BIC + 2 gamma log C(candidates, terms)` | the same |
 #' | `"Cp"` | `RSS/s2 + 2k - n` | an error: use `"QAIC"` |
 #' | `"QAIC"` | `RSS/s2 + 2k` | `deviance/s2 + 2k` |
+#' | `"QBIC"` | `RSS/s2 + k log n` | `deviance/s2 + k log n` |
 #' | `"PRESS"` | `sum(w (e/(1 - h))^2)`; `Inf` if a leverage is 1 | an error |
 #' | `"adjR2"` | as in [summary.lm()] | an error |
 #'
@@ -24,6 +25,10 @@
 #' Quasi and Tweedie families have no likelihood, and neither do Poisson rates or binomial
 #' proportions that are not whole counts. For them `"AIC"` means `"QAIC"`, and the other criteria
 #' use `deviance/s2` in place of `-2 log L`.
+#'
+#' On claim sizes and other skewed responses the deviance understates the dispersion, and AIC admits
+#' up to half of the noise terms. So Gamma and inverse Gaussian searches default to QAIC, unless the
+#' candidates leave too few rows to estimate `s2`.
 #'
 #' Where a likelihood has a dispersion, each model estimates its own as deviance over `n`. Weights
 #' are precisions, so rescaling them changes no choice. R's `AIC()` instead reads the weights of a
@@ -60,6 +65,9 @@ vs_criteria <- function(
 ) {
   check_no_dots(...)
   check_number(sigma2, min = .Machine$double.xmin, null = TRUE)
+  if (!is.null(full) && !is.null(sigma2)) {
+    fail("argument", "Give {.arg full} or {.arg sigma2}, not both.")
+  }
   frame <- environment()
   models <- if (!missing(formula) && is.list(formula) && !is.object(formula)) formula
   specs <- if (length(models) > 0) {

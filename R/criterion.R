@@ -11,11 +11,37 @@ criterion_names <- c(
   "EBIC",
   "adjR2",
   "QAIC",
+  "QBIC",
   "p",
   accuracy_names
 )
 
 is_larger_better <- function(name) name %in% c("adjR2", score_names)
+
+# A skewed response's deviance understates its dispersion, so that AIC would let noise in.
+default_criterion <- function(input) {
+  is_skewed <- isTRUE(input$spec$family$name %in% c("Gamma", "inverse.gaussian"))
+  has_room <- sum(term_widths(input$design)) + 4 < 0.9 * input$design$size
+  if (is_skewed && has_room) "QAIC" else "AIC"
+}
+
+# Refuses the settings of criteria other than those `names`.
+refuse_unused_settings <- function(frame, names, direction = "both") {
+  uses <- c(
+    gamma = "EBIC" %in% names,
+    threshold = any(score_names %in% names),
+    p_enter = "p" %in% names && direction != "backward",
+    p_remove = "p" %in% names && direction != "forward"
+  )
+  uses <- uses[names(uses) %in% names(frame)]
+  defaults <- list(gamma = 1, threshold = 0.5, p_enter = 0.05, p_remove = 0.1)
+  refuse_ignored(
+    mget(names(uses), frame),
+    defaults,
+    uses,
+    paste("in this search by", toString(names))
+  )
+}
 
 # Checks the arguments that shape a criterion.
 read_criterion <- function(criterion, k = NULL, gamma = 1, sigma2 = NULL) {
@@ -46,11 +72,11 @@ criterion_request <- function(criterion, design) {
     )
   }
   if (!is.null(criterion$sigma2) && !uses_scale(name, design)) {
-    fail("argument", "{.arg sigma2} scales Cp and QAIC. {name} does not use it.")
+    fail("argument", "{.arg sigma2} scales Cp, QAIC and QBIC. {name} does not use it.")
   }
   list(
     name = if (is_quasi && name == "AIC") "QAIC" else name,
-    penalty = if (name == "BIC") log(design$size) else criterion$k %||% 2,
+    penalty = if (name %in% c("BIC", "QBIC")) log(design$size) else criterion$k %||% 2,
     gamma = criterion$gamma,
     scale = criterion$sigma2,
     p_enter = criterion$p_enter,
@@ -60,7 +86,7 @@ criterion_request <- function(criterion, design) {
 
 uses_scale <- function(name, design) {
   name %in%
-    c("Cp", "QAIC") ||
+    c("Cp", "QAIC", "QBIC") ||
     (isFALSE(design$glm$has_likelihood) && !name %in% c("p", accuracy_names))
 }
 
@@ -84,7 +110,8 @@ criterion_title <- function(request, family, scale, validation = NULL) {
   penalty <- paste0(format(request$penalty, digits = 4), "k")
   formula <- switch(
     request$name,
-    BIC = paste(misfit, "+ k log n"),
+    BIC = ,
+    QBIC = paste(misfit, "+ k log n"),
     AICc = paste(misfit, "+ 2k + 2K(K + 1)/(n - K - 1)"),
     EBIC = paste(misfit, "+ k log n +", 2 * request$gamma, "log C(candidates, terms)"),
     Cp = paste(misfit, "+", penalty, "- n"),

@@ -10,6 +10,15 @@
 #' own. It is an error if those variables are gone. Stages keep their arguments, and their own
 #' folds on the rows at hand. A term in a stage's `include` is always in that stage.
 #'
+#' Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
+#' are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
+#' rows are kept where weights are not such counts (they balance classes, or no combination of values
+#' has two outcomes), and where many rows are clearly overdispersed.
+#'
+#' A sample may have too few rows for a stage that works on all its candidates at once, as a backward
+#' search does. A forward search by AIC then cuts them down first. A screen, which does not see the
+#' response, keeps the VIF findings from all the rows.
+#'
 #' A sample on which the selection fails is counted, with a warning that gives the cause.
 #'
 #' Samples run on threads. If you have set a [future::plan()], they run on its workers, each with
@@ -63,14 +72,21 @@ vs_cv <- function(selection, folds = 10, ..., repeats = 1, threshold = 0.5) {
     "Use fewer {.arg repeats}"
   )
   frame <- environment()
-  plans <- lapply(seq_len(repeats), function(i) plan_folds(frame, input))
-  info <- resampling_input(selection, function(rows) rows - max(tabulate(plans[[1]])))
-  held_out <- do.call(c, lapply(plans, function(ids) unname(split(seq_along(ids), ids))))
-  results <- resample(info, held_out, draw_training, predict_held_out)
+  refuse_ignored(
+    list(threshold = threshold),
+    list(threshold = 0.5),
+    c(threshold = is_binomial(input$design)),
+    "without a binomial response"
+  )
+  info <- resampling_input(selection, function(rows) rows - 1)
+  plans <- lapply(seq_len(repeats), function(i) plan_folds(frame, input, units = info$units))
+  held_out <- do.call(c, lapply(plans, fold_samples))
+  counts <- vapply(plans, fold_count, 1L)
+  results <- resample(info, held_out, complement, predict_held_out)
 
   score <- function(found) prediction_scores(found, spec$family, threshold)
   found <- lapply(results, `[[`, "found")
-  overall <- summarise_cv(found, selection, input$design, score)
+  overall <- summarise_cv(found, selection, info, if (is.list(plans[[1]])) info$units$counts, score)
   scores <- vapply(
     found,
     function(own) if (is.null(own)) NA * overall[1, ] else score(own),
@@ -82,8 +98,8 @@ vs_cv <- function(selection, folds = 10, ..., repeats = 1, threshold = 0.5) {
   errors <- vapply(results, function(result) c(failures(list(result)), NA)[[1]], "")
   columns <- c(
     list(
-      fold = (ids %||% plans[[1]])[vapply(held_out[seq_len(max(plans[[1]]))], `[[`, 1L, 1)],
-      repetition = if (repeats > 1) rep(seq_len(repeats), each = max(plans[[1]])),
+      fold = if (is.null(ids)) sequence(counts) else ids[vapply(held_out, `[[`, 1L, 1)],
+      repetition = if (repeats > 1) rep(seq_len(repeats), counts),
       n = lengths(held_out),
       n_terms = replace(vapply(results, function(own) length(own$terms), 1L), !is.na(errors), NA),
       model = replace(vapply(results, function(own) model_label(own$terms), ""), !is.na(errors), NA)
@@ -94,15 +110,12 @@ vs_cv <- function(selection, folds = 10, ..., repeats = 1, threshold = 0.5) {
       error = if (!all(is.na(errors))) errors
     )
   )
-  columns$fold <- rep(columns$fold, repeats)
   new_result(
     columns[lengths(columns) > 0],
     "vs_cv",
     c(describe_resampling(info, results), list(overall = overall))
   )
 }
-
-draw_training <- function(held_out, info) seq_len(row_count(info$spec))[-held_out]
 
 predict_held_out <- function(runs, info) {
   ready <- function(run, is_null) {
@@ -122,20 +135,39 @@ predict_held_out <- function(runs, info) {
   for_each_run(runs, predict_fold, info)
 }
 
+# The `places`, `response` and `weights` on which a sample is scored.
+observed <- function(sample, design) {
+  if (!is.null(attr(sample, "counts"))) {
+    return(by_outcome(sample, design$response))
+  }
+  list(
+    places = sample,
+    response = design$response[sample],
+    weights = design$weights[sample] %||% rep(1, length(sample))
+  )
+}
+
 predict_fold <- function(run, info) {
-  places <- seq_len(row_count(info$spec))[-run$places]
-  data <- resample_spec(info$spec, places)$data
+  truth <- observed(complement(run$places, info$units), info$design)
+  data <- resample_spec(info$spec, truth$places)$data
   fit <- run[["fit"]] %||% run$penalized
   rows <- new_rows(fit, data, replaces_unseen = TRUE)
   inverse_link <- family_object(fit$spec$family)$linkinv
-  y <- info$design$response[places]
-  if (is.null(fit$design$glm) && is.call(fit$spec$response)) {
+  response <- fit$spec$response
+  if (
+    is.call(response) &&
+      is.null(attr(run$places, "counts")) &&
+      !is_rowwise(response, data, spec_environment(fit$spec, list()))
+  ) {
     # A response such as `scale(y)` is on the training rows' scale.
-    y <- as.double(new_values(fit$spec$response, data, fit$spec))
+    y <- new_values(response, data, fit$spec)
+    if (!is.factor(y) && NCOL(y) == 1) {
+      truth$response <- as.double(y)
+    }
   }
   run$found <- list(
-    y = y,
-    weights = info$design$weights[places] %||% rep(1, length(y)),
+    y = truth$response,
+    weights = truth$weights,
     predicted = inverse_link(linear_predictor(fit, rows)),
     null = inverse_link(linear_predictor(run$null, rows)),
     unseen = sum(rows$is_unseen)
@@ -183,16 +215,20 @@ prediction_scores <- function(found, family, threshold) {
 }
 
 # A matrix of the scores over all the rows.
-summarise_cv <- function(found, selection, design, score) {
+summarise_cv <- function(found, selection, info, counts, score) {
+  truth <- observed(
+    if (is.null(counts)) seq_len(info$units$rows) else counted_sample(counts),
+    info$design
+  )
   fields <- rlang::set_names(c("y", "weights", "predicted", "null"))
   pooled <- lapply(fields, function(field) unlist(lapply(found, `[[`, field)))
   fitted <- function(fit) {
-    family_object(fit$spec$family)$linkinv(linear_predictor(fit, training_rows(fit)))
+    family_object(fit$spec$family)$linkinv(linear_predictor(fit, training_rows(fit)))[truth$places]
   }
   null <- model_input(chosen_spec(selection), character())
   apparent <- list(
-    y = design$response,
-    weights = design$weights %||% rep(1, length(design$response)),
+    y = truth$response,
+    weights = truth$weights,
     predicted = fitted(linear_fit(selection)),
     null = fitted(c(null, run_job("estimate", null$design)))
   )
@@ -207,6 +243,7 @@ summarise_cv <- function(found, selection, design, score) {
 #' @param object The result of `vs_cv()`.
 #' @export
 summary.vs_cv <- function(object, ...) {
+  check_no_dots(...)
   overall <- details(object)$overall
   measures <- overall[, !startsWith(colnames(overall), "null_")]
   data.frame(estimate = rownames(overall), measures, row.names = NULL)

@@ -32,9 +32,7 @@ capture_variables <- function(spec, data, env) {
   is_absent[is_absent] <- vapply(values[symbols[is_absent]], is.null, NA)
   if (any(is_absent)) {
     name <- symbols[is_absent][[1]]
-    hint <- if (length(column_names(data)) > 0) {
-      c(i = "Did you mean {quoted(nearest(name, column_names(data)))}?")
-    }
+    hint <- suggestion(name, column_names(data))
     fail(
       "unknown_variable",
       c("The variable {quoted(name)} is not in {.arg data} or the formula's environment.", hint),
@@ -62,9 +60,12 @@ capture_variables <- function(spec, data, env) {
   }
   is_row <- lengths(values) == spec$count | names(values) %in% symbols
   is_row[!is_row] <- vapply(values[!is_row], NROW, 1) == spec$count
-  spec$data <- values[is_row]
+  spec$data <- unshared(values[is_row], data)
   if (!all(is_symbol)) {
-    scope <- c(values[!is_row], find_functions(setdiff(all.names(calls), names(values)), env))
+    scope <- c(
+      values[!is_row],
+      find_functions(setdiff(free_variables(calls, TRUE), names(values)), env)
+    )
     spec$scope <- lapply(scope, detach_function)
   }
   if (is.data.frame(data) && nrow(data) == spec$count && .row_names_info(data) > 0) {
@@ -86,7 +87,7 @@ find_values <- function(names, data, env) {
   values <- vector("list", length(names))
   values[!is.na(place)] <- .subset(data, place[!is.na(place)])
   values[is.na(place)] <- lapply(names[is.na(place)], get0, envir = env)
-  `names<-`(values, names)
+  `names<-`(own_columns(values), names)
 }
 
 # Base R's functions are the same in every session, so only the others are kept.
@@ -98,16 +99,30 @@ find_functions <- function(names, env) {
 
 # A user's function would drag its whole environment into a saved result, or lose the globals that
 # it uses. It gets an environment of its own that holds just those.
-detach_function <- function(value, depth = 0) {
-  if (typeof(value) != "closure" || isS4(value) || isNamespace(environment(value)) || depth > 5) {
+detach_function <- function(value, done = list()) {
+  if (is.list(value) && !is.data.frame(value)) {
+    return(`attributes<-`(lapply(unclass(value), detach_function, done), attributes(value)))
+  }
+  if (inherits(value, "formula")) {
+    return(`environment<-`(value, globalenv()))
+  }
+  if (typeof(value) != "closure" || isS4(value) || isNamespace(environment(value))) {
     return(value)
   }
-  code <- call("function", formals(value), body(value))
-  used <- free_variables(code, functions = TRUE)
+  # Functions may call one another in a circle.
+  for (pair in done) {
+    if (identical(pair$value, value)) {
+      return(pair$detached)
+    }
+  }
+  detached <- `environment<-`(utils::removeSource(value), new.env(parent = globalenv()))
+  used <- free_variables(call("function", formals(value), body(value)), functions = TRUE)
   needed <- lapply(`names<-`(used, used), get0, envir = environment(value))
   is_own <- vapply(used, function(name) !identical(needed[[name]], get0(name, baseenv())), NA)
-  own <- lapply(prune_extracted(needed[is_own], body(value)), detach_function, depth + 1)
-  `environment<-`(utils::removeSource(value), list2env(own, parent = globalenv()))
+  done <- c(done, list(list(value = value, detached = detached)))
+  own <- lapply(prune_extracted(needed[is_own], body(value)), detach_function, done)
+  list2env(own, environment(detached))
+  detached
 }
 
 # The names that an expression looks up, leaving out fields and its own functions' arguments.
@@ -147,15 +162,14 @@ prune_extracted <- function(values, calls) {
       NA
     }
   }
-  for (name in names(values)[vapply(values, is.list, NA)]) {
+  for (name in names(values)[vapply(values, typeof, "") %in% c("list", "environment")]) {
     used <- unique(uses(calls, name))
     is_table <- is.data.frame(values[[name]])
     if (all(used %in% names(values[[name]]))) {
-      values[[name]] <- if (is_table) {
-        new_table(.subset(values[[name]], used))
-      } else {
-        values[[name]][used]
-      }
+      fields <- own_columns(lapply(rlang::set_names(as.character(used)), function(field) {
+        values[[name]][[field]]
+      }))
+      values[[name]] <- if (is_table) new_table(unshared(fields, values[[name]])) else fields
     } else if (is_table) {
       attr(values, "whole") <- c(attr(values, "whole"), name)
     }

@@ -11,8 +11,9 @@ check_fit_class <- function(fit) {
       "unsupported",
       c(
         "varselr cannot fit a model of class {.cls {class(fit)[[1]]}}.",
-        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Use
-         {.fn stats::step} for others."
+        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Give
+         a formula with its {.arg data}, {.arg weights} and {.arg family}, or search by
+         {.fn stats::step}."
       )
     )
   }
@@ -128,7 +129,7 @@ recover_raw <- function(spec, fit, data, expressions, stored) {
     if (all(mapply(is_same, now, stored))) spec
   }
   data <- data %||% fit_data(fit)
-  tryCatch(suppressWarnings(recover(data)), error = function(error) {
+  attempt(suppressWarnings(recover(data)), function(error) {
     is_typo <- inherits(error, "varselr_error_unknown_variable") &&
       is.data.frame(data) &&
       !error$variable %in% all.vars(fit$terms)
@@ -139,7 +140,7 @@ recover_raw <- function(spec, fit, data, expressions, stored) {
 # What the fit's `data` argument means now; `NULL` if nothing.
 fit_data <- function(fit) {
   fit[["data"]] %||%
-    tryCatch(eval(fit$call$data, environment(fit$terms)), error = function(error) NULL)
+    attempt(eval(fit$call$data, environment(fit$terms)))
 }
 
 is_same <- function(now, stored, tolerance = 1e-12) {

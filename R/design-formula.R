@@ -9,6 +9,7 @@ parse_formula <- function(formula, columns = NULL) {
   if (is.null(columns)) {
     fail("formula", "A formula with `.` needs a data frame as {.arg data}.")
   }
+  columns <- dot_names(columns)
   if (length(formula) == 3 && identical(formula[[3]], quote(.))) {
     variables <- column_variables(columns[!columns %in% mentioned])
     terms <- `names<-`(as.list(seq_along(variables)), names(variables))
@@ -33,6 +34,46 @@ parse_formula <- function(formula, columns = NULL) {
   place[place %in% run[is_named]] <- NA
 
   restore_runs(parsed, place, columns, run)
+}
+
+lookup_functions <- c("get", "get0", "mget", "dynGet", "eval", "evalq", "eval.parent")
+
+# `get(name)` and `eval(code)` hide which variables a term uses, so they are replaced by what they
+# stand for.
+resolve_lookups <- function(expr, env) {
+  if (!is.call(expr) || !any(lookup_functions %in% all.names(expr))) {
+    return(expr)
+  }
+  if (!rlang::is_call(expr, lookup_functions, ns = c("", "base"))) {
+    expr[] <- lapply(as.list(expr), resolve_lookups, env)
+    return(expr)
+  }
+  target <- if (length(expr) == 2) attempt(eval(expr[[2]], env))
+  if (rlang::is_call(expr, c("get", "get0"), ns = c("", "base")) && rlang::is_string(target)) {
+    return(as.name(target))
+  }
+  if (rlang::is_call(expr, "eval", ns = c("", "base")) && is.language(target)) {
+    return(if (is.expression(target)) target[[length(target)]] else target)
+  }
+  fail(
+    "formula",
+    c(
+      "{quoted(deparse1(expr))} hides which variables it uses.",
+      i = "Name them in the formula, which {.fn reformulate} can build from text."
+    )
+  )
+}
+
+refuse_bars <- function(expressions) {
+  for (expr in Filter(function(expr) rlang::is_call(expr, c("|", "||")), expressions)) {
+    fail(
+      "unsupported",
+      c(
+        "{quoted(deparse1(expr))} is a random or absorbed effect, which a formula here cannot have.",
+        i = "Give the groups as a factor. For a logical 'or', write it inside {.fn I}."
+      )
+    )
+  }
 }
 
 # Whether any `.` is only added or subtracted, so that it makes no interactions.
@@ -74,6 +115,16 @@ formula_terms <- function(formula, columns) {
       "A formula of about {count_of(signif(count, 2), 'term')}",
       "List fewer interactions"
     )
+    # The time that `terms()` takes grows with the square of their number.
+    if (count > 1e5) {
+      fail(
+        "too_large",
+        c(
+          "The formula has about {count_of(signif(count, 2), 'term')}, and the limit is 100,000.",
+          i = "List fewer interactions, or select the main effects first."
+        )
+      )
+    }
   }
   frame <- if (!is.null(columns)) {
     new_table(`names<-`(rep(list(logical()), length(columns)), columns))
@@ -111,6 +162,7 @@ count_terms <- function(expr, dot) {
 
 parse_terms <- function(terms) {
   expressions <- as.list(attr(terms, "variables"))[-1]
+  refuse_bars(expressions)
   factors <- attr(terms, "factors")
   labels <- attr(terms, "term.labels")
   names(expressions) <- rownames(factors)

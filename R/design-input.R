@@ -10,7 +10,7 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
   spec <- if (is_selection(formula)) {
     refuse_arguments(
       frame,
-      c("data", "family", "weights", "offset", "subset", "contrasts"),
+      c("data", "family", "weights", "offset", "subset", "na.action", "contrasts"),
       "an earlier selection"
     )
     chosen_spec(formula)
@@ -18,12 +18,12 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
     if (!is_least_squares(read_family(frame$family, globalenv()))) {
       refuse_summary("A GLM")
     }
-    refuse_arguments(frame, c("data", "weights", "offset", "subset"), "a summary")
+    refuse_arguments(frame, c("data", "weights", "offset", "subset", "na.action"), "a summary")
     summary_spec(formula, frame)
   } else if (inherits(formula, "lm")) {
     refuse_arguments(
       frame,
-      c("family", "weights", "offset", "subset", "contrasts"),
+      c("family", "weights", "offset", "subset", "na.action", "contrasts"),
       "a fitted model"
     )
     if (!is.null(frame$data) && inherits(frame$formula, "lm")) {
@@ -40,7 +40,7 @@ read_input <- function(frame, exclude = NULL, formula = frame$formula) {
 refuse_arguments <- function(frame, names, source) {
   for (name in names) {
     # A wrapper may pass on its own default of `NULL`.
-    if (!is.null(argument_expression(frame, name)) && !is.null(try(frame[[name]], silent = TRUE))) {
+    if (!is.null(argument_expression(frame, name)) && !is.null(attempt(frame[[name]], identity))) {
       fail(
         "argument",
         "{.arg {name}} cannot be given with {source}, which has its own.",
@@ -81,11 +81,21 @@ as_formula <- function(formula, frame) {
   formula
 }
 
+# The labels that terms such as `get(name)` now have, named by those that they were written with.
+lookup_aliases <- function(formula, env) {
+  if (any(lookup_functions %in% all.names(formula))) {
+    written <- parse_terms(stats::terms(formula, allowDotAsName = TRUE))$variables
+    vapply(written, function(expr) deparse1(resolve_lookups(expr, env), backtick = TRUE), "")
+  }
+}
+
 spec_from_formula <- function(formula, frame, exclude) {
   formula <- as_formula(formula, frame)
   data <- as_source(frame$data)
   env <- environment(formula) %||% globalenv()
-  spec <- exclude_terms(parse_formula(formula, column_names(data)), exclude)
+  spec <- parse_formula(resolve_lookups(formula, env), if (is.list(data)) names(data))
+  spec$aliases <- lookup_aliases(formula, env)
+  spec <- exclude_terms(spec, exclude)
   if (is.null(spec$response) && length(spec$terms) == 0) {
     fail("formula", "The formula has no variables.")
   }
@@ -95,6 +105,7 @@ spec_from_formula <- function(formula, frame, exclude) {
     if (is.null(expr)) {
       return(NULL)
     }
+    expr <- resolve_lookups(expr, argument_environment(frame, name))
     is_known <- function(name) {
       name %in% names(data) || (exists(name, env) && !is.function(get(name, env)))
     }
@@ -106,7 +117,19 @@ spec_from_formula <- function(formula, frame, exclude) {
     list(
       expr = expr,
       home = home,
-      value = with_context(eval(expr, data, home), "argument", "{.arg {name}} cannot be evaluated.")
+      value = own_column(with_context(
+        eval(
+          expr,
+          if (is.list(data)) {
+            find_values(intersect(all.vars(expr), names(data)), data, home)
+          } else {
+            data
+          },
+          home
+        ),
+        "argument",
+        "{.arg {name}} cannot be evaluated."
+      ))
     )
   }
   offset <- extra("offset")
@@ -121,6 +144,7 @@ spec_from_formula <- function(formula, frame, exclude) {
   weights <- extra("weights")
   spec$weights <- check_weights(weights$value, spec$count)
   spec$name_of_weights <- if (is.name(weights$expr)) as.character(weights$expr)
+  tell_weights_candidate(spec, formula, weights$expr)
   spec$rows <- subset_rows(extra("subset")$value, spec)
   spec$na_action <- na_policy(frame$na.action %||% getOption("na.action", "na.omit"))
   spec$contrasts <- check_contrasts(frame$contrasts, spec)
@@ -131,6 +155,20 @@ spec_from_formula <- function(formula, frame, exclude) {
   spec
 }
 
+tell_weights_candidate <- function(spec, formula, weights) {
+  names <- if ("." %in% all.vars(formula)) setdiff(all.vars(weights), all.vars(formula))
+  names <- names[as_labels(as.character(names)) %in% term_labels(spec)]
+  if (length(names) > 0) {
+    tell(
+      "weights",
+      c(
+        "`.` makes {quoted(names)}, from {.arg weights}, a candidate too.",
+        i = "To leave it out, subtract it in the formula."
+      )
+    )
+  }
+}
+
 check_weights <- function(weights, count) {
   if (is.null(weights)) {
     return(NULL)
@@ -138,7 +176,7 @@ check_weights <- function(weights, count) {
   if (!is.numeric(weights) || length(weights) != count || inherits(weights, "integer64")) {
     fail("argument", "{.arg weights} must be numeric, with a value for each of the {count} rows.")
   }
-  as.double(weights)
+  rlang::duplicate(as.double(weights))
 }
 
 subset_rows <- function(subset, spec) {

@@ -68,6 +68,7 @@ as_columns <- function(columns, count) {
 }
 
 as_column <- function(x, name, count) {
+  x <- own_column(x)
   is_usable <- typeof(x) %in%
     c("double", "integer") ||
     (typeof(x) %in% c("logical", "character") && NCOL(x) == 1)
@@ -91,7 +92,10 @@ as_column <- function(x, name, count) {
   if (is.logical(x)) {
     return(structure(as.integer(x) + 1L, levels = c("FALSE", "TRUE"), class = "factor"))
   }
-  if (is.character(x)) factor(as.vector(x)) else x
+  if (is.character(x)) {
+    x <- factor(as.vector(unclass(x)))
+  }
+  if (is.factor(x) && !all(validEnc(levels(x)))) `levels<-`(x, readable(levels(x))) else x
 }
 
 # Drops incomplete and weightless rows, refuses infinite values, and notes each column's range.
@@ -238,6 +242,16 @@ check_factors <- function(spec, values) {
           i = hint
         ),
         variable = name
+      )
+    }
+    if (length(levels) >= 20 && length(levels) > row_count(spec) / 3) {
+      tell(
+        "many_levels",
+        c(
+          "{quoted(name)} has {length(levels)} levels in {row_count(spec)} rows, so it can pass
+           for a good predictor by chance.",
+          i = "If it is an identifier, name it in {.arg exclude}."
+        )
       )
     }
     if (is_numbers) {

@@ -12,6 +12,28 @@ term_keys <- function(spec) {
   keys
 }
 
+# In a formula, `.` stands for every candidate.
+wanted_labels <- function(spec, wanted) {
+  if (!inherits(wanted, "formula")) {
+    return(
+      if (is.character(wanted)) {
+        replace(wanted, wanted %in% names(spec$aliases), stats::na.omit(spec$aliases[wanted]))
+      } else {
+        wanted
+      }
+    )
+  }
+  right <- resolve_lookups(wanted[[length(wanted)]], environment(wanted))
+  if (identical(right, quote(.))) {
+    return(term_labels(spec))
+  }
+  if ("." %in% all.vars(right)) {
+    all <- call("(", join_calls("+", term_expressions(spec, seq_along(spec$terms))) %||% 1)
+    right <- do.call(substitute, list(right, list(. = all)))
+  }
+  term_labels(parse_formula(structure(call("~", right), class = "formula")))
+}
+
 # The indices of the terms that an argument names, by labels or a one-sided formula. Those in
 # `ignored` were candidates once, and are passed over.
 match_terms <- function(spec, wanted, arg, ignored = spec$removed) {
@@ -19,13 +41,7 @@ match_terms <- function(spec, wanted, arg, ignored = spec$removed) {
     return(integer())
   }
   keys <- term_keys(spec)
-  if (inherits(wanted, "formula")) {
-    right <- wanted[c(1, length(wanted))]
-    if (identical(right[[2]], quote(.))) {
-      return(seq_along(keys))
-    }
-    wanted <- term_labels(parse_formula(right))
-  }
+  wanted <- wanted_labels(spec, wanted)
   if (!is.character(wanted) || anyNA(wanted)) {
     fail("argument", "{.arg {arg}} must be term labels or a one-sided formula.")
   }
@@ -36,9 +52,7 @@ match_terms <- function(spec, wanted, arg, ignored = spec$removed) {
   found[is.na(found)] <- match(vapply(wanted[is.na(found)], label_key, ""), known)
   if (anyNA(found)) {
     unknown <- wanted[is.na(found)][[1]]
-    hint <- if (length(keys) > 0) {
-      c(i = "Did you mean {quoted(nearest(unknown, term_labels(spec)))}?")
-    }
+    hint <- suggestion(unknown, term_labels(spec))
     fail(
       "unknown_term",
       c("{.arg {arg}} names {quoted(unknown)}, which is not a candidate.", hint),
@@ -50,10 +64,7 @@ match_terms <- function(spec, wanted, arg, ignored = spec$removed) {
 
 # The key of a label that is written another way. The label is parsed but never evaluated.
 label_key <- function(label) {
-  keys <- tryCatch(
-    term_keys(parse_terms(stats::terms(stats::reformulate(label)))),
-    error = function(error) NULL
-  )
+  keys <- attempt(term_keys(parse_terms(stats::terms(stats::reformulate(label)))))
   if (length(keys) == 1) keys else NA_character_
 }
 

@@ -104,7 +104,7 @@ contrast_matrix <- function(column, name, chosen) {
   }
   build <- function() {
     if (is.character(chosen)) {
-      chosen <- get(chosen, asNamespace("stats"), mode = "function")
+      chosen <- get(chosen, asNamespace("stats"), mode = "function")(levels(column))
     }
     matrix <- as.matrix(if (is.function(chosen)) chosen(nlevels(column)) else chosen)
     stopifnot(nrow(matrix) == nlevels(column), ncol(matrix) > 0, is.finite(matrix))
@@ -125,7 +125,10 @@ encode_response <- function(spec, values, needs_response) {
     return(c(encoded, list(response = numeric())))
   }
   response <- take_rows(values$response[[1]], rows)
-  if (identical(levels(response), c("FALSE", "TRUE"))) {
+  if (!is.null(spec$counts)) {
+    response <- spec$counts$response
+    encoded$weights <- spec$counts$weights
+  } else if (identical(levels(response), c("FALSE", "TRUE"))) {
     response <- unclass(response) - 1
   }
   if (needs_response || !is.null(spec$family)) {
@@ -160,6 +163,8 @@ check_response <- function(response, name, family) {
     )
   }
 }
+
+column_counts <- function(design) run_job("coding", design)$widths
 
 # About how many columns each term has.
 term_widths <- function(design) {

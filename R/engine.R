@@ -31,6 +31,7 @@ run_jobs <- function(job, calls) {
     penalized = engine_penalized,
     assess = engine_assess,
     estimate = engine_estimate,
+    coding = engine_coding,
     test_terms = engine_test_terms,
     chunk = engine_chunk,
     vif = engine_vif,
@@ -47,12 +48,22 @@ job_result <- function(outcome, labels) {
 }
 
 run_engine <- function(routine, ..., unit = "step") {
-  host <- list(
-    threads = thread_count(),
-    memory_limit = memory_limit(),
-    tick = progress_ticker(environment(), unit)
+  stopped <- NULL
+  show_progress <- progress_ticker(environment(), unit)
+  # An interrupt or a time limit must wait here until the engine has stopped.
+  tick <- function(done) {
+    hold <- function(condition) stopped <<- condition
+    tryCatch(c(Sys.sleep(0), show_progress(done)), interrupt = hold, error = hold)
+    is.null(stopped)
+  }
+  outcome <- routine(
+    ...,
+    list(threads = thread_count(), memory_limit = memory_limit(), tick = tick)
   )
-  job_result(routine(..., host), NULL)
+  if (inherits(stopped, "error")) {
+    stop(stopped)
+  }
+  job_result(outcome, NULL)
 }
 
 thread_count <- function() {
@@ -129,7 +140,9 @@ format_bytes <- function(bytes) {
   format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
 }
 
-has_trouble <- function(health) length(health$separating) > 0 || !is.null(health$unconverged)
+has_trouble <- function(health) {
+  length(health$separating) > 0 || !is.null(health$unconverged) || isTRUE(health$at_edge)
+}
 
 # One warning at most, however many fits had trouble.
 report_health <- function(health, labels) {
@@ -167,9 +180,17 @@ report_health <- function(health, labels) {
     warn(
       "convergence",
       c(
-        "The fit of {quoted(notes$unconverged)} did not converge, or stopped at a boundary, so
-         comparisons with it may be wrong.",
+        "The fit of {quoted(notes$unconverged)} did not converge, so comparisons with it may be
+         wrong.",
         i = "Try another link."
+      )
+    )
+  } else if (health$at_edge) {
+    warn(
+      "boundary",
+      c(
+        "Some fitted means are at the edge of the family's range.",
+        i = "Deviances are still valid, but standard errors are not. Try the log or logit link."
       )
     )
   }

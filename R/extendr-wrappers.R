@@ -18,6 +18,8 @@ engine_condition <- function(calls, host) .Call(wrap__engine_condition, calls, h
 
 engine_estimate <- function(calls, host) .Call(wrap__engine_estimate, calls, host)
 
+engine_coding <- function(calls, host) .Call(wrap__engine_coding, calls, host)
+
 engine_test_terms <- function(calls, host) .Call(wrap__engine_test_terms, calls, host)
 
 engine_chunk <- function(calls, host) .Call(wrap__engine_chunk, calls, host)

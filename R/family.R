@@ -18,6 +18,15 @@ read_family <- function(family, env) {
   if (!inherits(family, "family")) {
     fail("argument", "{.arg family} must be a family, such as {.code binomial()}, or its name.")
   }
+  if (inherits(family, "extended.family")) {
+    fail(
+      "unsupported",
+      c(
+        "The family {.val {family$family}} has a power or shape that only mgcv can estimate.",
+        i = "Fix it, as in {.code statmod::tweedie(1.5, 0)} or {.code MASS::negative.binomial(2)}."
+      )
+    )
+  }
   described <- c(describe_distribution(family), describe_link(family))
   if (
     is.null(described$distribution) || is.null(described$link) || !is_faithful(described, family)
@@ -195,7 +204,6 @@ check_support <- function(y, name, family) {
 }
 
 has_likelihood <- function(name, y, trials) {
-  is_whole <- function(x) all(abs(x - round(x)) < 1e-7 * pmax(1, x))
   switch(
     name,
     poisson = is_whole(y),

@@ -42,19 +42,7 @@ adapt_model <- function(object, env) {
 }
 
 # The value of a question that a model may not answer, or `NULL`.
-attempt <- function(expr) {
-  tryCatch(suppressWarnings(suppressMessages(expr)), error = function(error) {
-    limits <- c(
-      "reached elapsed time limit",
-      "reached CPU time limit",
-      "cannot allocate vector of size %0.1f Gb",
-      "cannot allocate vector of size %0.1f Mb",
-      "vector memory limit of %0.1f %s reached, see mem.maxVSize()"
-    )
-    starts <- sub("%.*", "", gettext(limits, domain = "R"))
-    if (any(nzchar(starts) & startsWith(conditionMessage(error), starts))) stop(error)
-  })
-}
+ask <- function(expr) attempt(suppressWarnings(suppressMessages(expr)))
 
 # A saved model's methods are not registered until its package is loaded.
 need_package <- function(package) {
@@ -89,7 +77,7 @@ adapt_parsnip <- function(object, env) {
     guesses = if (length(object$preproc$y_var) == 1) list(as.name(object$preproc$y_var)),
     variables = object$preproc$x_var,
     classes = object$lvl,
-    family = attempt(stats::family(object$fit)),
+    family = ask(stats::family(object$fit)),
     spread = engine$spread,
     predict = function(data) predict(object, data),
     memorises = engine$memorises,
@@ -173,7 +161,7 @@ adapt_gam <- function(object, env) {
   } else if (startsWith(own$family, "Negative Binomial")) {
     MASS::negative.binomial(own$getTheta(TRUE), own$link)
   } else if (startsWith(own$family, "Tweedie") && own$link == "log") {
-    attempt(statmod::tweedie(own$getTheta(TRUE), 0))
+    ask(statmod::tweedie(own$getTheta(TRUE), 0))
   }
   list(family = family)
 }

@@ -76,7 +76,7 @@ forest_rows <- function(response, forest, source) {
   take <- function(rows, is_training) {
     own <- new_table(c(list(y = y[rows]), lapply(x, `[`, rows)))
     if (is_training && !is.null(forest$fill) && anyNA(own)) {
-      own <- attempt(forest$fill(own)) %||% own
+      own <- ask(forest$fill(own)) %||% own
     }
     list(response = response, rows = rows, y = own[[1]], x = own[-1], is_training = is_training)
   }
@@ -127,7 +127,7 @@ training_levels <- function(forest, source, used) {
   training <- if (used$is_training || length(uncoded) == 0) {
     used
   } else {
-    attempt(forest_rows(used$response, forest, replace(source, "data", list(source$find_data()))))
+    ask(forest_rows(used$response, forest, replace(source, "data", list(source$find_data()))))
   }
   is_found <- isTRUE(training$is_training)
   for (i in uncoded) {
@@ -162,7 +162,7 @@ matches_record <- function(forest, predictions) {
   } else if (!is.null(forest$classes)) {
     !any(class_shares(forest, predictions, recorded) == 0, na.rm = TRUE)
   } else if (forest$is_altered) {
-    (attempt(stats::cor(predictions, recorded, use = "complete.obs")) %||% NA) > 0.2
+    (ask(stats::cor(predictions, recorded, use = "complete.obs")) %||% NA) > 0.2
   } else {
     is_same(predictions[!is.na(predictions)], recorded[!is.na(predictions)], 1e-8)
   }

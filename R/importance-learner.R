@@ -64,7 +64,7 @@ fit_learner <- function(package, fixed, defaults, model_args) {
       "argument",
       c(
         "{.arg model_args} cannot set {.arg {unknown[[1]]}} of {.fn {package}}.",
-        i = "Did you mean {.arg {nearest(unknown[[1]], known)}}?"
+        suggestion(unknown[[1]], known)
       )
     )
   }

@@ -36,7 +36,7 @@ importance_of_model <- function(frame, arguments, env) {
 # if the user did not give them. A `linear` model has its own `spec`, and any `earlier` selection.
 model_source <- function(object, data, caller) {
   source <- adapt_model(object, caller)
-  call <- source$call %||% attempt(stats::getCall(object))
+  call <- source$call %||% ask(stats::getCall(object))
   formula <- source$formula %||% recorded_formula(object)
   formula <- if (length(formula) == 3) formula
   env <- source$home %||% attr(formula, ".Environment") %||% caller
@@ -44,7 +44,7 @@ model_source <- function(object, data, caller) {
   find_data <- function() {
     # Some packages reset their formula's environment.
     for (place in list(env, caller)) {
-      found <- stored %||% attempt(as_source(eval(call$data, place)))
+      found <- stored %||% ask(as_source(eval(call$data, place)))
       if (is.data.frame(found)) {
         return(as.data.frame(found, optional = TRUE))
       }
@@ -55,15 +55,15 @@ model_source <- function(object, data, caller) {
   is_stored <- identical(data, stored)
   # fixest takes these as one-sided formulas.
   from_call <- function(expr) {
-    value <- attempt(eval(expr, data, env))
-    if (inherits(value, "formula")) attempt(eval(value[[2]], data, env)) else value
+    value <- ask(eval(expr, data, env))
+    if (inherits(value, "formula")) ask(eval(value[[2]], data, env)) else value
   }
   if (is_found && is.null(stored) && !identical(source$kind, "forest") && !is.null(data)) {
     data <- take_rows(data, from_call(call$subset))
   }
   weights <- if (any(all.vars(call$weights) %in% names(data))) from_call(call$weights)
   weights <- (if (is_stored) source$weights) %||% weights
-  terms <- attempt(parse_formula(stats::formula(formula), names(data)))
+  terms <- ask(parse_formula(stats::formula(formula), names(data)))
   used <- if (is.null(terms)) all.vars(formula[[3]]) else variables_in(terms$variables)
   source[c("data", "weights", "response", "variables", "family")] <- list(
     data,
@@ -87,8 +87,8 @@ model_inputs <- function(source, data) {
 
 # The terms come first, as insight may read a formula through a name whose value has changed.
 recorded_formula <- function(object) {
-  terms <- attempt(stats::terms(object))
-  parts <- attempt(insight::find_formula(object, verbose = FALSE))
+  terms <- ask(stats::terms(object))
+  parts <- ask(insight::find_formula(object, verbose = FALSE))
   formula <- if (inherits(terms, "formula")) terms else parts$conditional
   if (inherits(formula, "formula") && !is.null(parts$zero_inflated)) {
     formula <- stats::formula(formula)
@@ -99,8 +99,8 @@ recorded_formula <- function(object) {
 
 # insight also calls a model of several classes binomial, and one of least squares Gaussian.
 model_family <- function(object) {
-  attempt(stats::family(object)) %||%
-    attempt({
+  ask(stats::family(object)) %||%
+    ask({
       info <- insight::model_info(object, verbose = FALSE)
       if (!any(info$is_linear, info$is_ordinal, info$is_multinomial, info$is_categorical)) {
         insight::get_family(object)
@@ -177,7 +177,7 @@ choose_response <- function(source, frame) {
 # The `family` and `offset` that the user gives for the regression of `vs_top()`.
 add_regression <- function(source, frame, env) {
   given <- given_arguments(frame, c("family", "offset"))
-  source$regression <- attempt(read_family(source$family))
+  source$regression <- ask(read_family(source$family))
   if (length(given) == 0) {
     return(source)
   }

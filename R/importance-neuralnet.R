@@ -35,7 +35,7 @@ adapt_neuralnet <- function(object, env) {
     } else if (length(outputs) == 1) {
       str2lang(outputs)
     } else {
-      attempt(as.call(c(quote(cbind), lapply(outputs, str2lang))))
+      ask(as.call(c(quote(cbind), lapply(outputs, str2lang))))
     },
     variables = variables,
     classes = classes,

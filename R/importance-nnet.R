@@ -9,7 +9,7 @@ adapt_nnet <- function(object, env) {
     return(c(shared, own, network = network))
   }
   # It keeps no names, but the `x` of its call has them, if that still gives its fitted values.
-  x <- attempt(as.matrix(eval(object$call$x, env)))
+  x <- ask(as.matrix(eval(object$call$x, env)))
   names <- if (gives_fitted(object, x)) colnames(x)
   y <- object$fitted.values + object$residuals
   network <- function(data) {
@@ -45,7 +45,7 @@ adapt_nnet <- function(object, env) {
 
 gives_fitted <- function(object, x) {
   identical(dim(x), as.integer(c(nrow(object$fitted.values), object$n[[1]]))) &&
-    is_same(attempt(predict(object, x)), object$fitted.values, 1e-8)
+    is_same(ask(predict(object, x)), object$fitted.values, 1e-8)
 }
 
 # The inputs by their `names`, or else all of `data` in order; `NULL` if they are not there.

@@ -9,7 +9,7 @@ permute_model <- function(object, source, predict_with, times) {
   predict_rows <- model_predictor(object, source, predict_with, variables)
   rows <- seq_len(nrow(data))
   # Some models drop or refuse a row with a missing value.
-  if (anyNA(data[variables]) && NROW(attempt(predict_rows(data))) != nrow(data)) {
+  if (anyNA(data[variables]) && NROW(ask(predict_rows(data))) != nrow(data)) {
     rows <- which(check_complete(stats::complete.cases(data[variables])))
   }
   predicted <- predict_rows(take_rows(data, rows))
@@ -55,7 +55,7 @@ report_training_rows <- function(source, variables, y) {
     return(source$is_found)
   }
   is_training <- source$is_found ||
-    isTRUE(attempt(source$has_seen(y))) ||
+    isTRUE(ask(source$has_seen(y))) ||
     identical(as.list(source$data)[variables], as.list(source$find_data())[variables])
   if (is_training) {
     warn(

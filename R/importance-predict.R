@@ -29,10 +29,10 @@ model_predictor <- function(object, source, predict_with, variables) {
 response_predictor <- function(object, family, rows) {
   on_response <- function(data) predict(object, data, type = "response")
   plain <- function(data) predict(object, data)
-  if (!is.null(attempt(on_response(rows)))) {
+  if (!is.null(ask(on_response(rows)))) {
     return(on_response)
   }
-  if (!identical(family$link %||% "identity", "identity") && is_numbers(attempt(plain(rows)))) {
+  if (!identical(family$link %||% "identity", "identity") && is_numbers(ask(plain(rows)))) {
     fail(
       "unsupported",
       c(
@@ -67,8 +67,8 @@ with_offsets <- function(predict_rows, source, rows, variables) {
 }
 
 recorded_classes <- function(object) {
-  attempt(object[["lev"]]) %||%
-    attempt(levels(insight::get_response(object, source = "mf", verbose = FALSE)))
+  ask(object[["lev"]]) %||%
+    ask(levels(insight::get_response(object, source = "mf", verbose = FALSE)))
 }
 
 # A response that was guessed, and data that were found by name, must suit the predictions.
@@ -82,11 +82,11 @@ check_predicted <- function(object, source, y, predicted) {
   if (!source$is_found) {
     return(invisible())
   }
-  fitted <- attempt(stats::na.omit(stats::fitted(object)))
+  fitted <- ask(stats::na.omit(stats::fitted(object)))
   # Fitted values may be on the link's scale, and may be of fewer rows.
   is_stale <- is_numbers(fitted) &&
     if (length(fitted) == length(predicted)) {
-      isTRUE(attempt(stats::cor(c(fitted), c(predicted), method = "spearman")) < 0.99)
+      isTRUE(ask(stats::cor(c(fitted), c(predicted), method = "spearman")) < 0.99)
     } else {
       mean(signif(fitted, 5) %in% signif(predicted, 5)) < 0.9
     }

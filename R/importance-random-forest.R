@@ -52,7 +52,7 @@ read_random_forest <- function(object, env) {
     impurity = object$importance[, ncol(object$importance)],
     count = length(object$y),
     row_names = if (!is.null(object$call$subset) || !is.null(object$na.action)) names(predicted),
-    fill = if (is.null(object$na.action)) attempt(match.fun(eval(object$call$na.action, env))),
+    fill = if (is.null(object$na.action)) ask(match.fun(eval(object$call$na.action, env))),
     predictions = predicted,
     # `grow()` and `combine()` average the recorded predictions, and `corr.bias` rescales them.
     is_altered = is.null(object[["mse"]] %||% object$err.rate) || !is.null(object$coefs),

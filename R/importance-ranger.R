@@ -2,9 +2,9 @@
 
 adapt_ranger <- function(object, env) {
   call <- object$call[as.character(object$call) != "..."]
-  call <- attempt(match.call(function(formula, data, ...) NULL, call))
+  call <- ask(match.call(function(formula, data, ...) NULL, call))
   # A formula that the call only names may have changed since, and ranger keeps its first variable.
-  formula <- attempt(stats::as.formula(eval(call$formula, env), env))
+  formula <- ask(stats::as.formula(eval(call$formula, env), env))
   is_written <- rlang::is_call(call$formula, "~") || is.character(call$formula)
   name <- object[["dependent.variable.name"]]
   is_own <- length(formula) == 3 && identical(all.vars(formula)[1], name)
@@ -13,7 +13,7 @@ adapt_ranger <- function(object, env) {
     forest = function() read_ranger(object),
     call = call,
     formula = FALSE,
-    response = if (is_written) attempt(stats::as.formula(call$formula)[[2]]),
+    response = if (is_written) ask(stats::as.formula(call$formula)[[2]]),
     guesses = unique(c(if (is_own) formula[[2]], lapply(name, as.name))),
     spread = if (isTRUE(object$r.squared < 1)) {
       sqrt(object$prediction.error / (1 - object$r.squared))

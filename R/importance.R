@@ -162,7 +162,7 @@ given_arguments <- function(frame, names) {
   is_given <- function(name) {
     quosure <- eval(as.call(list(rlang::enquo0, as.name(name))), frame)
     !eval(call("missing", as.name(name)), frame) &&
-      !isTRUE(attempt(length(rlang::eval_tidy(quosure)) == 0))
+      !isTRUE(ask(length(rlang::eval_tidy(quosure)) == 0))
   }
   Filter(is_given, names)
 }

@@ -5,8 +5,8 @@
 #' other. It does so many times and combines the results.
 #'
 #' In each split, a chosen term is tested as in [drop1()], together with any interactions that
-#' contain it: by the likelihood ratio for binomial, Poisson and negative binomial models, and
-#' otherwise by an F test. Its p-value is multiplied by the number of chosen terms. Any other term
+#' contain it: by an F test on Pearson's dispersion. A binary outcome, and counts whose dispersion
+#' is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of chosen terms. Any other term
 #' gets 1, as do all in a split that fails. The combined p-value is `1 - log(0.05)` times the least,
 #' over `g` above 0.05, of the `g` quantile divided by `g`.
 #'
@@ -42,7 +42,7 @@ vs_infer <- function(selection, times = 50, ...) {
   by_term <- split(as.double(tested), factor(names(tested), design$labels))
   columns <- list(
     term = design$labels,
-    df = as.integer(term_widths(design)),
+    df = column_counts(design),
     p_value = vapply(unname(by_term), combine_splits, 1, times),
     frequency = term_frequencies(results, design$labels)
   )
@@ -54,8 +54,9 @@ test_other_half <- function(runs, info) {
   ready <- function(run) {
     spec <- resample_spec(
       narrow_spec(info$spec, run$terms),
-      seq_len(row_count(info$spec))[-run$places],
-      info$shares_data
+      complement(run$places, info$units),
+      info$shares_data,
+      info$design$response
     )
     spec$tol <- info$stages[[length(info$stages)]][["tol"]]
     run$input <- prepare(spec, as_given = TRUE)
@@ -63,17 +64,37 @@ test_other_half <- function(runs, info) {
     run
   }
   adjust <- function(run, result) {
-    if (result$rank >= row_count(run$input$spec)) {
+    p_values <- test_p_values(result, run$input, identical(ncol(info$units$counts), 1L))
+    if (anyNA(p_values)) {
       fail(
         "saturated",
         "The chosen model has too many coefficients to test on half of the rows. Use a stricter
          criterion or {.arg max_terms}."
       )
     }
-    run$found <- `names<-`(pmin(result$p_value * length(run$terms), 1), run$input$design$labels)
+    run$found <- `names<-`(pmin(p_values * length(run$terms), 1), run$input$design$labels)
     run
   }
   replay_job(runs, "test_terms", ready, adjust)
+}
+
+# Counts are tested on their own dispersion if it is over 1. `is_tallied` rows are repeated cases.
+test_p_values <- function(result, input, is_tallied) {
+  design <- input$design
+  df <- (if (is_tallied) sum(design$weights) else design$size) - result$rank
+  dispersion <- result$pearson / df
+  is_binary <- is_binomial(design) &&
+    is_whole(design$response) &&
+    (is_tallied || all(design$weights <= 1))
+  is_counted <- isTRUE(input$spec$family$name %in% c("binomial", "poisson", "negative.binomial"))
+  p_values <- if (is_binary && df <= 0 || !is_counted && df <= 0) {
+    return(rep(NA, length(result$df)))
+  } else if (is_counted && (is_binary || df <= 0 || dispersion <= 1)) {
+    stats::pchisq(result$deviance, result$df, lower.tail = FALSE)
+  } else {
+    stats::pf(result$deviance / result$df / dispersion, result$df, df, lower.tail = FALSE)
+  }
+  replace(p_values, result$df == 0, 1)
 }
 
 # `values` are those of the splits that tested the term. One split needs no correction.

@@ -48,7 +48,9 @@ name_coefficients <- function(fit, values = fit$coefficients) {
   names <- c("(Intercept)", design$labels)[owners + 1]
   is_plain <- design$levels == 0 & vapply(design$columns, NCOL, 1) == 1
   flags <- dummy_flags(fit)
-  for (term in unique(rep(seq_along(design$orders), design$orders)[!is_plain[design$members]])) {
+  for (term in unique(rep(seq_along(design$orders), design$orders)[
+    !is_plain[design$members] | rep(design$orders > 1, design$orders)
+  ])) {
     members <- fit$spec$terms[[term]]
     parts <- Map(column_names_of, members, flags[[term]], MoreArgs = list(design = design))
     own <- which(owners == term)
@@ -140,11 +142,14 @@ predict_linear <- function(fit, newdata, type) {
   if (type == "response") {
     predicted <- family_object(fit$spec$family)$linkinv(predicted)
   }
-  names(predicted) <- if (is.null(newdata)) {
-    (fit$spec$row_names %||% seq_len(fit$spec$count))[used_rows(fit$spec)]
-  } else if (length(predicted) > 0) {
-    row.names(newdata)
+  if (is.null(newdata)) {
+    return(by_row(fit$spec, predicted))
   }
-  is_padded <- is.null(newdata) && fit$spec$na_action == "na.exclude"
-  stats::napredict(if (is_padded) omitted_rows(fit$spec), predicted)
+  `names<-`(predicted, if (length(predicted) > 0) row.names(newdata))
+}
+
+# Values of the training rows, with their names and any gaps that `na.exclude` asks for.
+by_row <- function(spec, values) {
+  names(values) <- (spec$row_names %||% seq_len(spec$count))[used_rows(spec)]
+  stats::napredict(if (spec$na_action == "na.exclude") omitted_rows(spec), values)
 }

@@ -48,6 +48,12 @@ vs_metrics <- function(observed, predicted, ..., threshold = 0.5) {
       )
     )
   }
+  refuse_ignored(
+    list(threshold = threshold),
+    list(threshold = 0.5),
+    c(threshold = is_binary),
+    "on numbers"
+  )
   if (is_binary) {
     scores <- measure_accuracy(y, p, score_names, threshold)
     return(new_table(list(
@@ -70,6 +76,7 @@ vs_metrics <- function(observed, predicted, ..., threshold = 0.5) {
 }
 
 as_outcome <- function(x, levels, arg) {
+  x <- own_column(x)
   if ((is.factor(x) || is.character(x)) && length(levels) == 2 && all(x %in% c(levels, NA))) {
     return(as.double(x == levels[[2]]))
   }

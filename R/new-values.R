@@ -3,7 +3,8 @@
 
 new_values <- function(expr, data, spec) {
   if (is.name(expr) && !is.null(data[[as.character(expr)]])) {
-    return(data[[as.character(expr)]])
+    name <- as.character(expr)
+    return(conform(data[[name]], spec$data[[name]], name, "newdata"))
   }
   env <- spec_environment(spec, list())
   frozen <- spec$frozen[[deparse1(expr)]]
@@ -12,6 +13,7 @@ new_values <- function(expr, data, spec) {
   }
   used <- intersect(free_variables(expr), names(spec$data))
   data <- as.list(data)
+  data[used] <- Map(conform, data[used], spec$data[used], used, "newdata")
   if (length(used) > 0 && identical(data[used], spec$data[used])) {
     return(evaluate(expr, data, env))
   }
@@ -26,7 +28,36 @@ new_values <- function(expr, data, spec) {
       refuse_levels(unseen, name, "newdata")
     }
   }
-  evaluate(call, data, env)
+  values <- evaluate(call, data, env)
+  if (length(used) > 0 && !is_rowwise(call, spec$data[used], env)) {
+    check_among_others(expr, call, values, data[used], spec, env)
+  }
+  values
+}
+
+# The training rows may never have shown what a function takes from other rows, such as a fill
+# for a gap. So the new rows must have the same values beside some of those.
+check_among_others <- function(expr, call, values, data, spec, env) {
+  some <- unique(round(seq(1, spec$count, length.out = 50)))
+  joined <- attempt(rbind(
+    new_table(data),
+    new_table(lapply(spec$data[names(data)], take_rows, some))
+  ))
+  again <- if (!is.null(joined)) attempt(suppressWarnings(eval(call, joined, env)))
+  if (!is.null(again) && !is_same(take_rows(again, seq_len(NROW(values))), values, 1e-8)) {
+    refuse_term(expr)
+  }
+}
+
+refuse_term <- function(expr) {
+  fail(
+    "term",
+    c(
+      "{quoted(deparse1(expr))} depends on other rows than its own, so it has no value for new rows.",
+      i = "Fix its breaks or levels in the formula, or make it a column of the data."
+    ),
+    term = deparse1(expr)
+  )
 }
 
 # The training rows are gone, so the new ones must show that the call takes nothing from others.
@@ -61,8 +92,8 @@ predicting_call <- function(expr, spec) {
   known <- suppressWarnings(evaluate(expr, spec$data, env))
   # Some functions, such as `relevel()`, need certain rows. That they fail here proves nothing.
   is_reproduced <- function(rows) {
-    again <- try(suppressWarnings(eval(call, lapply(data, take_rows, rows), env)), silent = TRUE)
-    inherits(again, "try-error") || is_same(again, take_rows(known, rows), 1e-8)
+    again <- attempt(suppressWarnings(eval(call, lapply(data, take_rows, rows), env)))
+    is.null(again) || is_same(again, take_rows(known, rows), 1e-8)
   }
   ranks <- if (is.character(known)) known == known[[1]] else unclass(known)[seq_len(spec$count)]
   rows <- seq_len(spec$count)
@@ -73,15 +104,7 @@ predicting_call <- function(expr, spec) {
     rows[(rows * sqrt(2)) %% 1 < 0.5]
   )
   if (!all(vapply(probes, is_reproduced, NA))) {
-    fail(
-      "term",
-      c(
-        "{quoted(deparse1(expr))} depends on other rows than its own, so it has no value for new
-         rows.",
-        i = "Fix its breaks or levels in the formula, or make it a column of the data."
-      ),
-      term = deparse1(expr)
-    )
+    refuse_term(expr)
   }
   call
 }
@@ -91,8 +114,8 @@ freeze_statistics <- function(expr, spec, env = spec_environment(spec)) {
   if (!is.call(expr) || !any(free_variables(expr) %in% names(spec$data))) {
     return(expr)
   }
-  value <- try(suppressWarnings(eval(expr, env)), silent = TRUE)
-  if (inherits(value, "try-error") || !is.atomic(value)) {
+  value <- attempt(suppressWarnings(eval(expr, env)))
+  if (is.null(value) || !is.atomic(value)) {
     return(expr)
   }
   if (NROW(value) != spec$count) {
@@ -101,7 +124,9 @@ freeze_statistics <- function(expr, spec, env = spec_environment(spec)) {
   if (identical(expr[[1]], quote(base::scale))) {
     expr[[1]] <- quote(scale)
   }
-  stats::makepredictcall(value, freeze_arguments(expr, spec, env))
+  call <- stats::makepredictcall(value, freeze_arguments(expr, spec, env))
+  is_difference <- inherits(value, "difftime") && rlang::is_call(expr, c("-", "difftime"))
+  if (is_difference) call("units<-", call, units(value)) else call
 }
 
 freeze_arguments <- function(expr, spec, env = spec_environment(spec)) {

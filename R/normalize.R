@@ -19,6 +19,9 @@ vs_normalize <- function(data, method = c("zscore", "minmax"), ...) {
   check_no_dots(...)
   method <- check_choice(method, c("zscore", "minmax"))
   data <- as_plain_data(data, "data")
+  for (name in names(Filter(function(x) inherits(x, "integer64"), data))) {
+    tell("set_aside", "Left {quoted(name)} as it is: its integer64 values have too many digits.")
+  }
   numbers <- Filter(is_number_column, as.list(data))
   scales <- Map(find_scale, numbers, names(numbers), method)
   result <- new_result(
@@ -55,7 +58,8 @@ as_plain_data <- function(data, arg) {
        {quoted(names(data)[anyDuplicated(names(data))])}."
     )
   }
-  as.data.frame(data)
+  plain <- as.data.frame(data)
+  `attributes<-`(unshared(own_columns(as.list(plain)), data), attributes(plain))
 }
 
 is_number_column <- function(x) is.numeric(x) && NCOL(x) == 1 && !inherits(x, "integer64")

@@ -138,7 +138,7 @@ nearest_miss <- function(stage) {
       " ",
       best$term,
       ", would give ",
-      format(best$value, digits = 5),
+      format(best$value, digits = telling_digits(c(best$value, stage$visits$value))),
       "."
     )
   }

@@ -12,8 +12,9 @@
 #' all, and so take longer.
 #'
 #' @section P-values:
-#' `criterion = "p"` tests each move as [add1()] and [drop1()] do: by the likelihood ratio for
-#' binomial, Poisson and negative binomial models, and otherwise by a partial F test. Moves are
+#' `criterion = "p"` tests each move: by the likelihood ratio for
+#' binomial, Poisson and negative binomial models, and otherwise by an F test on the larger model's
+#' Pearson dispersion, as [anova.glm()] does. Moves are
 #' ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
 #' before it adds a term. A path's `value` is the p-value of its move.
 #'
@@ -21,8 +22,8 @@
 #' `"MSE"`, `"MAE"` and `"deviance"` are weighted means over the predicted rows. `"precision"`,
 #' `"recall"` and `"F1"` pool those rows' counts, are 0 where undefined (see [vs_metrics()]), and
 #' are better when larger. Folds are drawn once from R's generator, stratified for a binomial
-#' response. Spline knots come from all the rows. A column that a fold's training rows cannot
-#' estimate, such as an unseen level, gets a coefficient of 0 there. The search itself tunes the
+#' response. Spline knots come from all the rows. A level that a fold's training rows lack
+#' is scored as their most frequent one. The search itself tunes the
 #' measure, so the chosen model's value is optimistic.
 #'
 #' While a model puts every row in one class, a term that leaves the score unchanged is added if
@@ -31,8 +32,8 @@
 #' @inheritParams varselr-models
 #' @inheritSection vs_criteria Criteria
 #' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
-#'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
-#'   `"recall"` or `"F1"`.
+#'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"QBIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
+#'   `"recall"` or `"F1"`. The default is `"AIC"`, or for a Gamma or inverse Gaussian model `"QAIC"`.
 #' @param p_enter,p_remove Numbers: a term enters if its p-value is under the first, and leaves if
 #'   it is over the second.
 #' @param validation Where accuracy is measured: a number of folds, a fold id for each row, a data
@@ -72,7 +73,7 @@ vs_forward <- function(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -105,7 +106,7 @@ vs_backward <- function(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -139,7 +140,7 @@ vs_stepwise <- function(
   data = NULL,
   ...,
   rule = c("best", "alternate"),
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -179,13 +180,19 @@ select_by_steps <- function(frame, direction) {
   check_number(frame$target, null = TRUE, arg = "target")
   check_number(frame$min_improvement, min = 0, arg = "min_improvement")
   check_flag(frame$trace, arg = "trace")
-  criterion <- read_criterion(frame$criterion, frame$k, frame$gamma, frame$sigma2)
+  input <- selection_input(frame)
+  criterion <- read_criterion(
+    frame$criterion %||% default_criterion(input),
+    frame$k,
+    frame$gamma,
+    frame$sigma2
+  )
+  refuse_unused_settings(frame, criterion$name, direction)
   if (criterion$name == "p") {
     criterion <- c(criterion, read_p_rule(frame, direction))
     # As in SAS and SPSS, terms that no longer earn their place go before another enters.
     direction <- if (direction == "both") "alternate" else direction
   }
-  input <- selection_input(frame)
   labels <- input$design$labels
   from <- if (!is.null(frame$from)) {
     match_terms(input$spec, frame$from, "from")
@@ -214,6 +221,7 @@ select_by_steps <- function(frame, direction) {
   if (frame$trace) {
     print_trace(path)
   }
+  tell_overdispersion(input, result)
   if (result$stop == "max_rank") {
     tell("max_terms", "{stop_reason(path)}")
   }
@@ -221,6 +229,28 @@ select_by_steps <- function(frame, direction) {
     tell_one_class()
   }
   path
+}
+
+tell_overdispersion <- function(input, result) {
+  name <- input$spec$family$name
+  design <- input$design
+  is_binary <- is_binomial(design) && is_whole(design$response)
+  trusts_variance <- is.null(result$scale) && !result$request$name %in% accuracy_names
+  if (!isTRUE(name %in% c("poisson", "binomial")) || is_binary || !trusts_variance) {
+    return(invisible())
+  }
+  cases <- if (is_whole(design$response)) max(sum(design$weights), design$size) else design$size
+  df <- cases - utils::tail(result$visits$rank, 1)
+  if (df > 0 && result$pearson > 1.5 * df && stats::pchisq(result$pearson, df) > 0.9999) {
+    tell(
+      "overdispersion",
+      c(
+        "The counts vary {signif(result$pearson / df, 2)} times as much as the {name} family
+         allows, so {result$request$name} lets noise in.",
+        i = "{.code family = quasi{name}()} allows for that."
+      )
+    )
+  }
 }
 
 read_p_rule <- function(frame, direction) {

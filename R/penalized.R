@@ -12,6 +12,8 @@
 #' * The sum is over terms. `|b|` is the standard deviation (with divisor `W`) of a term's part of
 #'   the linear predictor, and `d` its number of independent columns. For one column, `b` is the
 #'   coefficient of the standardised variable.
+#' * Ridge charges a factor for the squares of its levels' effects about their mean, as a random
+#'   effect does, so a thin level shrinks more than a thick one. With equal levels that is `|b|^2`.
 #' * `s` is the standard deviation of the response for least squares, and 1 for a GLM.
 #' * The intercept and `include` terms are not penalised. If they have `k` of the `p` columns,
 #'   `lambda` is multiplied by `p/(p - k)`.
@@ -32,18 +34,20 @@
 #' @inheritParams varselr-models
 #' @param alpha A number from 0 (ridge) to 1 (lasso).
 #' @param lambda Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
-#'   `"min"` or `"1se"`; by default the chosen one. One that is not on the path is fitted exactly.
+#'   or the name of a `rule`; by default the chosen one. One that is not on the path is fitted exactly.
 #' @param folds A number of folds, or a fold id for each row. Folds are stratified for a binomial
 #'   response.
-#' @param rule `"1se"` chooses the largest `lambda` whose error is within one standard error of the
-#'   least, and `"min"` the one with the least.
+#' @param rule `"paired"` chooses the largest `lambda` that is not clearly worse than the best: its
+#'   extra error is within one standard error of that difference, taken fold by fold. `"1se"` uses
+#'   the standard error of the least error itself, as glmnet does, and drops real terms when the
+#'   signal is weak. `"min"` takes the least error.
 #' @param include Terms that are not penalised, with their margins: labels or a one-sided formula.
 #' @returns A [selection][vs_terms] with a row for each `lambda`: `lambda`, `n_terms`, `n_params`
 #'   (coefficients that are not zero), `cv_error` (the mean deviance, or squared error, of
 #'   held-out rows), its standard error `cv_se`, and `chosen`.
 #'
-#'   `coef()` and `predict()` are penalised, and on the data's scale. [vs_model()], `summary()`,
-#'   `tidy()` and `glance()` refit the chosen terms with no penalty.
+#'   `coef()`, `predict()`, `summary()` and `tidy()` are penalised, on the data's scale, and have no
+#'   standard errors. [vs_model()] and `glance()` refit the chosen terms with no penalty.
 #' @seealso [plot.vs_penalized()]
 #' @examples
 #' set.seed(1)
@@ -59,7 +63,7 @@ vs_lasso <- function(
   alpha = 1,
   lambda = NULL,
   folds = 10,
-  rule = c("1se", "min"),
+  rule = c("paired", "1se", "min"),
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -83,7 +87,7 @@ vs_ridge <- function(
   ...,
   lambda = NULL,
   folds = 10,
-  rule = c("1se", "min"),
+  rule = c("paired", "1se", "min"),
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -98,6 +102,8 @@ vs_ridge <- function(
   select_by_penalty(environment(), alpha = 0)
 }
 
+lambda_rules <- c("paired", "1se", "min")
+
 select_by_penalty <- function(frame, alpha) {
   lambda <- frame$lambda
   if (
@@ -106,7 +112,7 @@ select_by_penalty <- function(frame, alpha) {
   ) {
     fail("argument", "{.arg lambda} must be up to 10,000 finite numbers, each at least 0.")
   }
-  rule <- check_choice(frame$rule, c("1se", "min"), arg = "rule")
+  rule <- check_choice(frame$rule, lambda_rules, arg = "rule")
   input <- selection_input(frame)
   arguments <- list(
     alpha = alpha,
@@ -140,12 +146,15 @@ select_by_penalty <- function(frame, alpha) {
   new_selection(columns, "vs_penalized", input, stage, list())
 }
 
-penalized_request <- function(input, arguments) {
-  c(arguments[c("alpha", "lambda", "folds")], list(fixed = input$include))
+penalized_call <- function(input, arguments) {
+  pool <- fold_pool(input, arguments$folds)
+  request <- c(arguments[c("alpha", "lambda")], list(folds = pool$folds, fixed = input$include))
+  list(design = pool$design, request = request)
 }
 
 run_penalized <- function(input, arguments) {
-  path <- run_job("penalized", input$design, penalized_request(input, arguments))
+  call <- penalized_call(input, arguments)
+  path <- run_job("penalized", call$design, call$request)
   if (!all(path$converged)) {
     warn(
       "convergence",
@@ -162,7 +171,8 @@ run_penalized <- function(input, arguments) {
 # The place of the chosen lambda on the path.
 choose_lambda <- function(path, rule) {
   best <- which.min(replace(path$cv_error, is.na(path$cv_error), Inf))
-  limit <- path$cv_error[[best]] + if (rule == "1se") path$cv_se[[best]] else 0
+  limit <- path$cv_error[[best]] +
+    switch(rule, paired = path$paired_se, `1se` = path$cv_se[[best]], min = 0)
   min(which(path$cv_error <= limit), best)
 }
 
@@ -195,7 +205,7 @@ linear_fit.vs_penalized <- function(x, ..., lambda = NULL) {
   input <- prepare(stage_spec(x, stage$candidates), as_given = TRUE)
   input$include <- match(stage$arguments$include, stage$candidates)
   if (!is.numeric(lambda)) {
-    rule <- check_choice(lambda %||% stage$arguments$rule, c("1se", "min"), arg = "lambda")
+    rule <- check_choice(lambda %||% stage$arguments$rule, lambda_rules, arg = "lambda")
     return(penalized_fit(choose_lambda(stage$path, rule), stage$path, input))
   }
   check_number(lambda, min = 0)
@@ -203,7 +213,7 @@ linear_fit.vs_penalized <- function(x, ..., lambda = NULL) {
     return(penalized_fit(match(lambda, stage$path$lambda), stage$path, input))
   }
   stage$arguments$lambda <- as.double(lambda)
-  stage$arguments$folds[] <- 1L
+  stage$arguments$folds <- rep(1L, if (is_summarised(input$spec)) 1 else row_count(input$spec))
   penalized_fit(1, run_penalized(input, stage$arguments), input)
 }
 
@@ -227,6 +237,41 @@ coef.vs_penalized <- function(object, ..., lambda = NULL) {
 predict.vs_penalized <- function(object, newdata = NULL, ..., lambda = NULL, type = "link") {
   check_no_dots(...)
   predict_linear(linear_fit(object, lambda = lambda), newdata, type)
+}
+
+#' @export
+summary.vs_penalized <- function(object, ...) {
+  fit <- linear_fit(object, ...)
+  is_chosen <- coefficient_terms(fit) %in% c(0, match(fit$terms, fit$design$labels))
+  estimates <- name_coefficients(fit)[is_chosen]
+  structure(list(coefficients = cbind(Estimate = estimates)), class = "vs_penalized_summary")
+}
+
+#' @export
+print.vs_penalized_summary <- function(x, digits = 4, ...) {
+  print(x$coefficients, digits = digits)
+  cat("\n")
+  say("These are penalised, and have no standard errors. vs_model() refits with no penalty.")
+  invisible(x)
+}
+
+#' @export
+tidy.vs_penalized <- function(x, ..., conf.int = FALSE) {
+  if (!isFALSE(conf.int)) {
+    fail(
+      "argument",
+      "Penalised estimates have no intervals. {.fn vs_model} refits with no penalty."
+    )
+  }
+  table <- summary(x, ...)$coefficients
+  none <- rep(NA_real_, nrow(table))
+  new_table(list(
+    term = rownames(table) %||% character(),
+    estimate = unname(table[, 1]),
+    std.error = none,
+    statistic = none,
+    p.value = none
+  ))
 }
 
 penalty_name <- function(alpha) {
@@ -264,11 +309,16 @@ print.vs_penalized <- function(x, digits = 5, ...) {
     "cv_error = mean ",
     if (is_least_squares(details(x)$spec$family)) "squared error" else "deviance",
     " by ",
-    max(stage$arguments$folds),
+    fold_count(stage$arguments$folds),
     "-fold cross-validation"
   )
   cat("\n")
-  rules <- c(min = choose_lambda(stage$path, "min"), `1se` = choose_lambda(stage$path, "1se"))
+  rules <- vapply(
+    unique(c("min", stage$arguments$rule, "1se")),
+    choose_lambda,
+    1,
+    path = stage$path
+  )
   shown <- sort(unique(c(rules, round(seq(1, nrow(x), length.out = 12)))))
   table <- plain_table(x)[shown, names(x) != "chosen"]
   table$rule <- vapply(shown, function(row) toString(names(rules)[rules == row]), "")

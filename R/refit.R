@@ -34,10 +34,11 @@ refit <- function(spec, formula, arguments = list()) {
   # The rows are known to be complete, and `na.omit()` would copy them to find that out.
   working$na.action <- quote(na.pass)
   fit <- eval(working, asNamespace("stats"))
-  if (is.data.frame(fit)) {
-    return(fit)
-  }
   fit$call <- call
+  if (is.function(call$method)) {
+    fit$call$method <- NULL
+    fit$method <- "glm.fit"
+  }
   if (length(spec$frozen) > 0) {
     attr(fit$terms, "predvars") <- frozen_predvars(fit$terms, spec, "predvar")
     attr(fit$model, "terms") <- fit$terms
@@ -124,19 +125,19 @@ frozen_predvars <- function(terms, spec, field) {
 # columns, so it may need a smaller tolerance, and `glm()` may need help to start or to finish.
 refit_reported <- function(spec, formula, reported, arguments = list()) {
   check_matrix(row_count(spec), reported$rank)
-  attempt <- function(extra) {
-    fit <- tryCatch(
+  refit_with <- function(extra) {
+    fit <- attempt(
       suppressWarnings(refit(spec, formula, replace(arguments, names(extra), extra))),
-      error = identity
+      identity
     )
     agrees <- !inherits(fit, "error") && fit$rank == reported$rank && has_deviance(fit, reported)
     list(fit = fit, agrees = agrees)
   }
   is_lm <- is.null(spec$family)
-  tried <- attempt(if (is_lm && !is.null(spec$tol) && spec$tol != 1e-7) list(tol = spec$tol))
+  tried <- refit_with(if (is_lm && !is.null(spec$tol) && spec$tol != 1e-7) list(tol = spec$tol))
   for (remedy in if (is_lm) lm_remedies else glm_remedies) {
     if (!tried$agrees) {
-      tried <- attempt(if (is.function(remedy)) remedy(spec, formula) else remedy)
+      tried <- refit_with(if (is.function(remedy)) remedy(spec, formula) else remedy)
     }
   }
   if (!tried$agrees) {
@@ -146,9 +147,10 @@ refit_reported <- function(spec, formula, reported, arguments = list()) {
 }
 
 has_deviance <- function(fit, reported) {
-  is_doubtful <- isTRUE(reported$health$perfect) || has_trouble(reported$health)
   floor <- if (inherits(fit, "glm")) 1e-6 else 1e-20 * sum(fit$fitted.values^2)
-  is_doubtful || abs(stats::deviance(fit) - reported$deviance) <= 1e-4 * reported$deviance + floor
+  share <- if (inherits(fit, "glm")) 1e-6 else 1e-4
+  isTRUE(reported$health$perfect) ||
+    abs(stats::deviance(fit) - reported$deviance) <= share * reported$deviance + floor
 }
 
 lm_remedies <- list(list(tol = 1e-10), list(tol = 1e-13), list(tol = 1e-15))
@@ -156,12 +158,52 @@ lm_remedies <- list(list(tol = 1e-10), list(tol = 1e-13), list(tol = 1e-15))
 glm_remedies <- list(
   list(control = quote(list(epsilon = 1e-12, maxit = 200))),
   function(spec, formula) {
-    columns <- refit(spec, formula, list(method = "model.frame"))
-    width <- ncol(stats::model.matrix(attr(columns, "terms"), columns))
-    intercept <- suppressMessages(prepare(spec, as_given = TRUE))$design$glm$null_intercept
-    list(start = bquote(c(.(intercept), numeric(.(width - 1)))), control = quote(list(maxit = 200)))
+    used <- term_keys(spec) %in% term_keys(parse_terms(stats::terms(formula)))
+    input <- silently(prepare(keep_terms(spec, used), as_given = TRUE))
+    fit <- c(input, run_job("estimate", input$design))
+    eta <- linear_predictor(fit, training_rows(fit))
+    list(method = held_at(eta[match(used_rows(spec), used_rows(input$spec))], fit$deviance))
   }
 )
+
+# A `method` for `glm()` that takes the linear predictor `eta` as found, where its own iterations
+# would run away.
+held_at <- function(eta, deviance) {
+  is_first <- TRUE
+  function(x, y, weights, offset, family, intercept, mustart, ...) {
+    # With an offset, `glm()` calls again for the null deviance.
+    if (!is_first) {
+      null <- attempt(stats::glm.fit(x, y, weights, NULL, NULL, mustart, offset, family))
+      return(list(deviance = null$deviance %||% NA_real_, converged = TRUE))
+    }
+    is_first <<- FALSE
+    is_known <- !is.na(eta)
+    own <- stats::lm.fit(
+      x[is_known, , drop = FALSE],
+      (eta - (offset %||% 0))[is_known],
+      tol = 1e-11
+    )
+    eta[!is_known] <- stats::median(eta[is_known])
+    # With no columns, `glm.fit()` only describes its offset.
+    fit <- stats::glm.fit(x[, 0], y, weights, offset = eta, family = family, intercept = intercept)
+    fit$weights <- pmin(pmax(fit$weights, 1e-100, na.rm = TRUE), 1e100) * (fit$prior.weights > 0)
+    x[, is.na(own$coefficients)] <- 0
+    last <- stats::lm.wfit(x, eta, fit$weights, tol = 1e-300)
+    fit[c("coefficients", "rank", "qr", "effects", "R")] <- list(
+      own$coefficients,
+      own$rank,
+      last$qr,
+      last$effects,
+      qr.R(last$qr)
+    )
+    fit[c("deviance", "aic", "df.residual")] <- list(
+      deviance,
+      fit$aic + 2 * own$rank,
+      fit$df.residual - own$rank
+    )
+    fit
+  }
+}
 
 refuse_refit <- function(fit, spec) {
   numbers <- Filter(function(x) is.numeric(unclass(x)) && !is.factor(x), spec$data)
@@ -182,8 +224,10 @@ refuse_refit <- function(fit, spec) {
 
 refit_as_reported <- function(spec, picked) {
   fit <- refit_reported(spec, model_formula(spec, picked$terms, NULL), picked)
-  # `lm()` fixes knots for `predict()`, but would take `mean(x)` from the new rows.
-  attr(fit$terms, "predvars") <- freeze_arguments(attr(fit$terms, "predvars"), spec)
+  predvars <- as.list(attr(fit$terms, "predvars"))
+  variables <- as.list(attr(fit$terms, "variables"))
+  predvars[-(1:2)] <- Map(guarded_predvar, variables[-(1:2)], predvars[-(1:2)], list(spec))
+  attr(fit$terms, "predvars") <- as.call(predvars)
   if (has_global_data(spec)) {
     fit$call <- as.call(append(
       as.list(fit$call),
@@ -196,6 +240,26 @@ refit_as_reported <- function(spec, picked) {
     fit$na.action <- omitted_rows(spec)
   }
   fit
+}
+
+# `lm()` fixes knots for `predict()`, but would take `mean(x)` or a factor's codes from the new rows.
+guarded_predvar <- function(expr, predvar, spec) {
+  used <- intersect(free_variables(expr), names(spec$data))
+  if (!is.call(expr) || length(used) == 0 || deparse1(expr) %in% names(spec$frozen)) {
+    return(predvar)
+  }
+  call <- freeze_statistics(expr, spec)
+  if (is_rowwise(call, spec$data[used], spec_environment(spec, list()))) {
+    return(call)
+  }
+  spec <- c(spec[c("scope", "count")], list(data = spec$data[used]))
+  as.call(c(new_values_of(expr, spec), lapply(rlang::set_names(used), as.name)))
+}
+
+new_values_of <- function(expr, spec) {
+  force(expr)
+  force(spec)
+  function(...) new_values(expr, list(...), spec)
 }
 
 # The call names the user's data only if that name still means the same data.

@@ -18,7 +18,7 @@ has_failed <- function(runs) !vapply(runs, function(run) is.null(run$error), NA)
 for_each_run <- function(runs, step, ...) {
   alive <- !has_failed(runs)
   runs[alive] <- lapply(runs[alive], function(run) {
-    tryCatch(step(run, ...), error = function(error) list(error = conditionMessage(error)))
+    attempt(step(run, ...), function(error) list(error = conditionMessage(error)))
   })
   runs
 }
@@ -39,7 +39,9 @@ replay_job <- function(runs, job, ready, finish, ...) {
 
 # The spec as if the data had only these of the rows used. Unless `shares_data`, they are copied,
 # so that every basis is built afresh.
-resample_spec <- function(spec, places, shares_data = FALSE) {
+resample_spec <- function(spec, places, shares_data = FALSE, response = NULL) {
+  spec$counts <- sample_counts(places, response)
+  places <- c(places)
   rows <- if (is.null(spec$rows)) places else spec$rows[places]
   spec[c("rows", "row_names", "incomplete", "culprits", "omitted", "removed")] <- NULL
   spec$na_action <- "na.fail"
@@ -85,12 +87,48 @@ stage_input <- function(run, stage) {
 
 # A stage keeps its own folds, on the rows at hand. So groups and repeated rows stay together.
 resample_folds <- function(folds, run, input) {
-  own <- number_folds(folds[run$places])
-  if (max(own) > 1) own else with_seed(run$seed, deal_folds(min(10, length(own)), input$design))
+  own <- if (!is.list(folds)) number_folds(folds[run$places])
+  if (max(own, 0) > 1) {
+    return(own)
+  }
+  units <- sampling_units(input)
+  count <- min(if (is.list(folds)) length(folds) else 10, unit_count(units))
+  with_seed(run$seed, deal_folds(count, units))
+}
+
+# A sample may have too few rows for a stage that works on all its candidates at once. A screen does
+# not see the response, so its own findings then stand. Before others, a forward search makes room.
+make_room <- function(run, stage) {
+  input <- stage_input(run, stage)
+  room <- row_count(input$spec) * if (stage$kind == "screen") 0.8 else 1
+  if (!needs_full_model(stage) || sum(term_widths(input$design)) + input$spec$intercept < room) {
+    return(input)
+  }
+  labels <- input$design$labels
+  run$terms <- if (stage$kind == "screen") {
+    intersect(stage$terms, labels)
+  } else {
+    included <- labels[input$include]
+    forward <- list(
+      direction = "forward",
+      criterion = read_criterion(
+        "AIC",
+        sigma2 = if (isFALSE(input$design$glm$has_likelihood)) {
+          assess_model(model_input(input$spec, included)$design)$dispersion
+        }
+      ),
+      start = included,
+      include = included,
+      min_improvement = 0
+    )
+    labels[run_path(input, forward, FALSE)$terms]
+  }
+  c(stage_input(run, stage), is_thinned = TRUE)
 }
 
 stage_call <- function(run, stage) {
-  input <- stage_input(run, stage)
+  input <- make_room(run, stage)
+  run$is_thinned <- isTRUE(run$is_thinned) || isTRUE(input$is_thinned)
   arguments <- stage$arguments
   arguments$include <- input$design$labels[input$include]
   if (!is.null(arguments$validation$folds)) {
@@ -101,13 +139,17 @@ stage_call <- function(run, stage) {
   }
   run$input <- input
   run$call <- if (stage$kind == "screen") {
-    screening_call(input, arguments)
+    screening_call(
+      input,
+      if (isTRUE(input$is_thinned)) replace(arguments, "vif", Inf) else arguments
+    )
+  } else if (stage$kind == "penalized") {
+    penalized_call(input, arguments)
   } else {
     request <- switch(
       stage$kind,
       path = path_request(input, replace(arguments, "start", list(resample_start(stage, input)))),
-      subsets = subsets_request(input, replace(arguments, "nbest", 1)),
-      penalized = penalized_request(input, arguments)
+      subsets = subsets_request(input, replace(arguments, "nbest", 1))
     )
     list(design = input$design, request = request)
   }
@@ -147,7 +189,7 @@ stage_outcome <- function(run, result, stage) {
 
 replay_top <- function(run, stage) {
   arguments <- stage$arguments
-  input <- stage_input(run, stage)
+  input <- make_room(run, stage)
   scores <- with_seed(
     run$seed,
     score_terms(input, arguments, if (arguments$is_penalized) run$penalized)

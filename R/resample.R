@@ -24,43 +24,43 @@ resampling_input <- function(selection, size) {
     !names(info$spec$data) %in% variables_in(calls)
   info$spec$data[is_text] <- lapply(info$spec$data[is_text], factor)
   info$design <- silently(prepare(info$spec, as_given = TRUE, needs_response = FALSE))$design
-  rows <- size(row_count(info$spec))
-  columns <- sum(term_widths(info$design)) + info$spec$intercept
-  if (rows < 2 || (columns >= rows && needs_full_model(info$stages[[1]]))) {
-    fail(
-      "sample_size",
-      c(
-        "Each sample has {rows} row{?s}, too few for a first stage that works on all {columns}
-         column{?s} at once.",
-        i = "Start with {.fn vs_forward} or {.fn vs_lasso}, by a criterion other than Cp."
-      )
-    )
+  info$units <- sampling_units(info, validated_groups(info$stages))
+  if (size(unit_count(info$units)) < if (is.null(info$units$groups)) 2 else 1) {
+    fail("sample_size", "There are too few rows to resample.")
   }
   info
+}
+
+# Rows that the user kept in one fold may be related, so they stay together.
+validated_groups <- function(stages) {
+  folds <- lapply(stages, function(stage) {
+    stage$arguments$validation$folds %||% stage$arguments$folds
+  })
+  groups <- Find(function(ids) isTRUE(attr(ids, "is_given")), folds)
+  c(groups)
 }
 
 needs_full_model <- function(stage) {
   arguments <- stage$arguments
   criterion <- arguments$criteria[[1]] %||% arguments[["criterion"]]
-  is_scaled <- isTRUE(criterion$name %in% c("Cp", "QAIC")) && is.null(criterion$sigma2)
+  is_scaled <- !is.null(stage[["scale"]] %||% stage$scales[[1]]) && is.null(criterion$sigma2)
   is_scaled ||
     switch(
       stage$kind,
       path = arguments$starts_full,
       subsets = is.null(arguments$max_terms),
       screen = is.finite(arguments$vif),
-      top = arguments$model == "linear",
+      top = arguments$model == "linear" && !arguments$is_penalized,
       penalized = FALSE
     )
 }
 
-# One result for each of `samples`. `draw(sample, info)` gives the places of its rows, and
+# One result for each of `samples`. `draw(sample, units)` gives the places of its rows, and
 # `finish(runs, info)` turns runs into small results. A sample that fails has an `error`.
 resample <- function(info, samples, draw, finish) {
   seeds <- draw_seeds(length(samples))
   cells <- row_count(info$spec) * (sum(term_widths(info$design)) + 5)
   info$batch <- min(max(thread_count(), 2e7 %/% cells), 100)
-  info$strata <- if (is_binomial(info$design)) info$design$response
   info$design <- info$design[c("response", "weights")]
   # Each task for a worker carries the data, so they are few.
   size <- if (worker_count() > 0) ceiling(length(samples) / (4 * worker_count())) else info$batch
@@ -85,9 +85,9 @@ in_batches <- function(items, size) unname(split(items, (seq_along(items) - 1) %
 
 run_samples <- function(task, info) {
   start <- function(item) {
-    places <- info$draw(item$sample, info)
+    places <- info$draw(item$sample, info$units)
     list(
-      spec = resample_spec(info$spec, places, info$shares_data),
+      spec = resample_spec(info$spec, places, info$shares_data, info$design$response),
       places = places,
       seed = item$seed,
       is_doubtful = FALSE
@@ -96,24 +96,10 @@ run_samples <- function(task, info) {
   run_batch <- function(items) {
     runs <- info$finish(replay(lapply(items, start), info$stages), info)
     lapply(runs, function(run) {
-      run[intersect(names(run), c("terms", "found", "error", "is_doubtful"))]
+      run[intersect(names(run), c("terms", "found", "error", "is_doubtful", "is_thinned"))]
     })
   }
   silently(do.call(c, lapply(in_batches(task, info$batch), run_batch)))
-}
-
-# Half of the rows, with half of each outcome of a binomial response.
-draw_half <- function(seed, info) {
-  rows <- row_count(info$spec)
-  drawn <- with_seed(seed, sample.int(rows, if (is.null(info$strata)) rows %/% 2 else rows))
-  if (!is.null(info$strata)) {
-    drawn <- drawn[order(info$strata[drawn])][c(FALSE, TRUE)]
-  }
-  which(tabulate(drawn, rows) > 0)
-}
-
-draw_bootstrap <- function(seed, info) {
-  sort(with_seed(seed, sample.int(row_count(info$spec), replace = TRUE)))
 }
 
 failures <- function(results) cli::ansi_strip(as.character(unlist(lapply(results, `[[`, "error"))))
@@ -130,6 +116,14 @@ report_failures <- function(results) {
         "The selection failed on {length(errors)} of {length(results)} samples.",
         x = "{errors[[1]]}"
       )
+    )
+  }
+  thinned <- sum(unlist(lapply(results, `[[`, "is_thinned")))
+  if (thinned > 0) {
+    tell(
+      "narrow_samples",
+      "{thinned} of {length(results)} samples had too few rows for all the candidates at once, which
+       were first cut down. See {.help vs_cv}."
     )
   }
   doubtful <- sum(unlist(lapply(results, `[[`, "is_doubtful")))

@@ -65,7 +65,10 @@ print_table <- function(x, digits = 5) {
       format(c(name, ifelse(is.na(column), "", column)))
     } else {
       format(
-        c(name, replace(format(column, digits = digits), is.na(column), "")),
+        c(
+          name,
+          replace(format(column, digits = telling_digits(column, digits)), is.na(column), "")
+        ),
         justify = "right"
       )
     }
@@ -75,6 +78,16 @@ print_table <- function(x, digits = 5) {
   if (nrow(table) > 0) {
     print(table, row.names = FALSE)
   }
+}
+
+# Large criteria differ in their last digits, so they get as many as tell them apart.
+telling_digits <- function(values, digits = 5) {
+  values <- if (is.double(values) && !is.object(values)) unique(values[is.finite(values)])
+  size <- ceiling(log10(max(abs(c(values, 1)))))
+  while (size > 3 && digits < min(size + 4, 12) && anyDuplicated(signif(values, digits))) {
+    digits <- digits + 1
+  }
+  digits
 }
 
 count_of <- function(count, noun) {

@@ -14,7 +14,10 @@ fixed_functions <- list(
   `%in%` = function(settings) TRUE,
   factor = function(settings) is.null(settings[["labels"]]) || !is.null(settings[["levels"]]),
   poly = function(settings) isTRUE(settings[["raw"]]) || !is.null(settings[["coefs"]]),
-  ns = function(settings) all(c("knots", "Boundary.knots") %in% names(settings)),
+  ns = function(settings) {
+    !is.null(settings[["Boundary.knots"]]) &&
+      (!is.null(settings[["knots"]]) || is.null(settings[["df"]]))
+  },
   cut = function(settings) length(settings[["breaks"]] %||% settings[[1]]) > 1,
   scale = function(settings) length(settings) == 2 && !any(vapply(settings, isTRUE, NA))
 )
@@ -28,7 +31,7 @@ check_rowwise <- function(expressions, data, env) {
         c(
           "{quoted(deparse1(expr))} may depend on other rows than its own, so it cannot be computed
            chunk by chunk.",
-          i = "Fix its knots, breaks or centre in the formula, or compute it in the source.
+          i = "Fix its knots, breaks, centre or units in the formula, or compute it in the source.
            {.help vs_compress} lists the functions that are allowed."
         ),
         term = deparse1(expr)
@@ -62,16 +65,31 @@ is_rowwise <- function(expr, data, env) {
         fixed_functions[[name]](lapply(settings, evaluate, NULL, env))
     )
   }
+  if (is_standard && name %in% c("difftime", "units<-")) {
+    return(has_fixed_units(name, fun, expr, data, env))
+  }
   is_standard &&
     name %in% elementwise_functions &&
     all(vapply(as.list(expr)[-1], is_rowwise, NA, data, env)) &&
     !uses_codes(name, as.list(expr)[-1], data, env)
 }
 
-# A factor's codes, and its order, depend on which levels a chunk happens to have.
+has_fixed_units <- function(name, fun, expr, data, env) {
+  arguments <- as.list(match.call(fun, expr))[-1]
+  if (name == "units<-") {
+    arguments <- c(as.list(arguments$x)[-1], units = arguments$value)
+  }
+  all(vapply(arguments, is_rowwise, NA, data, env)) &&
+    isTRUE(attempt(eval(arguments$units, env)) != "auto")
+}
+
+# A factor's codes and order depend on which levels the rows have, and the units of a difference of
+# date-times on how short the shortest is.
 uses_codes <- function(name, arguments, data, env) {
-  first <- lapply(data, take_rows, 1)
-  is_factor <- function(part) is.factor(suppressWarnings(evaluate(part, first, env)))
-  !name %in% c("(", "I", "==", "!=", "is.na", "as.character", "as.factor") &&
-    any(vapply(arguments, is_factor, NA))
+  if (name %in% c("(", "I", "==", "!=", "is.na", "as.character", "as.factor")) {
+    return(FALSE)
+  }
+  first <- lapply(data[intersect(variables_in(arguments), names(data))], take_rows, 1)
+  values <- lapply(arguments, function(part) suppressWarnings(evaluate(part, first, env)))
+  any(vapply(values, is.factor, NA)) || (name == "-" && all(vapply(values, inherits, NA, "POSIXt")))
 }

@@ -58,6 +58,7 @@ vs_screen <- function(
   input <- selection_input(environment(), needs_response = FALSE)
   spec <- input$spec
   labels <- input$design$labels
+  check_complete_rows(input, vif)
   preferred <- unique(unlist(lapply(match_terms(spec, prefer, "prefer"), as_model, spec = spec)))
   arguments <- list(
     cor = cor,
@@ -96,6 +97,24 @@ vs_screen <- function(
     correlations = map_correlations(found, labels)
   )
   new_selection(columns, "vs_screen", input, stage, list())
+}
+
+# Among a few rows, unrelated terms look redundant.
+check_complete_rows <- function(input, vif) {
+  rows <- row_count(input$spec)
+  lost <- length(input$spec$incomplete) + length(input$spec$omitted)
+  if (
+    lost > rows / 3 && rows < if (is.finite(vif)) 3 * sum(term_widths(input$design)) + 10 else 20
+  ) {
+    fail(
+      "missing",
+      c(
+        "Only {rows} of {rows + lost} rows have no missing values, too few to tell which terms are
+         redundant.",
+        i = "Fill in the gaps first, or {.arg exclude} the terms that have the most."
+      )
+    )
+  }
 }
 
 screening_call <- function(input, arguments) {

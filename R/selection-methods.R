@@ -11,12 +11,12 @@
 #'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
 #'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
 #'   `tol`.
-#' * `coef()`, `predict()`, `summary()`, `tidy()` and `glance()` describe that fit. Its standard
-#'   errors and p-values take no account of the selection, and so are too small.
+#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()`, `summary()`, `tidy()` and
+#'   `glance()` describe that fit. Its standard errors and p-values take no account of the selection, and so are too small.
 #'
 #' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
-#' refuses a term that has no value for new rows, such as `rank(x)`. The fit from `vs_model()`, like
-#' any `lm`, would compute it among the new rows alone.
+#' refuses a term that has no value for new rows, such as `rank(x)`, and so does the fit from
+#' `vs_model()`.
 #'
 #' If rows were left out, the fit's call has `subset = used_rows(response)`, which refuses other
 #' data. To refit on other data, pass `subset = NULL` to `update()`.
@@ -100,6 +100,41 @@ quick_fit <- function(x, ...) {
 
 #' @rdname vs_terms
 #' @export
+fitted.vs_selection <- function(object, ...) predict(object, type = "response", ...)
+
+#' @rdname vs_terms
+#' @param type For `residuals()`: `"deviance"`, `"pearson"` or `"response"`. By default, as in [lm()] and [glm()].
+#' @export
+residuals.vs_selection <- function(object, type = NULL, ...) {
+  fit <- linear_fit(object, ...)
+  family <- family_object(fit$spec$family)
+  type <- check_choice(
+    type %||% if (is.null(fit$spec$family)) "response" else "deviance",
+    c("deviance", "pearson", "response"),
+    "type"
+  )
+  mean <- family$linkinv(linear_predictor(fit, training_rows(fit)))
+  y <- fit$design$response
+  weights <- fit$design$weights %||% 1
+  by_row(
+    fit$spec,
+    switch(
+      type,
+      deviance = sign(y - mean) * sqrt(pmax(family$dev.resids(y, mean, weights), 0)),
+      pearson = (y - mean) * sqrt(weights / family$variance(mean)),
+      response = y - mean
+    )
+  )
+}
+
+#' @rdname vs_terms
+#' @export
+deviance.vs_selection <- function(object, ...) {
+  linear_fit(object, ...)$deviance %||% sum(residuals(object, "deviance", ...)^2, na.rm = TRUE)
+}
+
+#' @rdname vs_terms
+#' @export
 nobs.vs_selection <- function(object, ...) row_count(details(object)$spec)
 
 #' @rdname vs_terms
@@ -130,19 +165,15 @@ predict_refit <- function(fit, newdata, arguments, spec) {
   known <- names(formals(if (inherits(fit, "glm")) stats::predict.glm else stats::predict.lm))
   unknown <- setdiff(rlang::names2(arguments), c(known, ""))
   if (length(unknown) > 0) {
-    fail(
-      "argument",
-      c(
-        "There is no argument {.arg {unknown[[1]]}}.",
-        i = "Did you mean {.arg {nearest(unknown[[1]], known)}}?"
-      )
-    )
+    refuse_argument(unknown[[1]], known)
   }
   if (!is.null(newdata)) {
     predictors <- stats::delete.response(fit$terms)
     check_new_rows(newdata, all.vars(predictors), spec)
     # Refuses a term that has no value for new rows.
     lapply(Filter(is.call, as.list(attr(predictors, "variables"))[-1]), new_values, newdata, spec)
+    used <- intersect(all.vars(predictors), names(spec$data))
+    newdata[used] <- Map(conform, as.list(newdata)[used], spec$data[used], used, "newdata")
   }
   call <- as.call(c(quote(predict), quote(fit), if (!is.null(newdata)) quote(newdata), arguments))
   with_context(eval(call), "data", "The model cannot predict these rows.")

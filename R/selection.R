@@ -67,7 +67,7 @@ selection_input <- function(frame, needs_response = TRUE) {
 
 # The labels that must stay: those that `include` names, and an `earlier` selection's.
 included_labels <- function(spec, include, earlier, inherited = NULL) {
-  named <- if (inherits(include, "formula")) term_labels(parse_formula(include)) else include
+  named <- wanted_labels(spec, include)
   if (!is.null(earlier)) {
     gone <- intersect(named, setdiff(term_labels(details(earlier)$spec), vs_terms(earlier)))
     if (length(gone) > 0) {

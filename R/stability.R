@@ -62,7 +62,10 @@ keep_runs <- function(runs, info) runs
 #' @rdname vs_stability
 #' @param object The result of `vs_stability()`.
 #' @export
-summary.vs_stability <- function(object, ...) new_table(details(object)$models)
+summary.vs_stability <- function(object, ...) {
+  check_no_dots(...)
+  new_table(details(object)$models)
+}
 
 stability_title <- function(info) {
   paste(

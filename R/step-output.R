@@ -2,7 +2,14 @@
 
 # The model at the `i`th visit. It is fitted on the object's own data, and keeps the object's call.
 step_fit <- function(object, given, spec, formula, run, i) {
-  if (i == 1 && length(spec$incomplete) == 0) {
+  reported <- list(
+    rank = run$visits$rank[[i]],
+    deviance = run$visits$deviance[[i]],
+    health = run$health
+  )
+  is_sound <- !inherits(object, "glm") ||
+    isTRUE(stats::deviance(object) < 1.001 * reported$deviance + 1e-3)
+  if (i == 1 && length(spec$incomplete) == 0 && is_sound) {
     object$call$formula <- object$formula <- object$terms
     return(object)
   }
@@ -27,11 +34,6 @@ step_fit <- function(object, given, spec, formula, run, i) {
       names(spec$codings) %in% frame_names(parse_terms(stats::terms(formula))$variables)
     ]
   }
-  reported <- list(
-    rank = run$visits$rank[[i]],
-    deviance = run$visits$deviance[[i]],
-    health = run$health
-  )
   fit <- refit_reported(spec, formula, reported, arguments)
 
   call <- object$call
@@ -56,7 +58,7 @@ step_fit <- function(object, given, spec, formula, run, i) {
 keep_lost_rows <- function(fit, object, spec) {
   data <- fit_data(object)
   value <- function(expr) {
-    tryCatch(eval(expr, data, environment(object$terms)), error = function(error) NULL)
+    attempt(eval(expr, data, environment(object$terms)))
   }
   outside <- spec$variables[!names(spec$variables) %in% rownames(attr(fit$terms, "factors"))]
   culprits <- Filter(function(expr) anyNA(value(expr)), outside)

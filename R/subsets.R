@@ -23,14 +23,15 @@
 #' @inheritParams varselr-models
 #' @inheritSection vs_criteria Criteria
 #' @param criterion For `vs_subsets()`, any string that [vs_forward()] takes but `"p"`. For
-#'   `vs_best()`, one or more. For a GLM its default is `c("AIC", "BIC")`.
+#'   `vs_best()`, one or more. For a GLM its default is `c("AIC", "BIC")`, or for Gamma and
+#'   inverse Gaussian models `c("QAIC", "QBIC")`.
 #' @param nbest A whole number: the models to keep of each size, or overall. `Inf` lists every
 #'   model, with its PRESS. A table too large for `options(varselr.max_memory)` is refused at once.
 #' @param by `"size"` or `"overall"`, which is faster.
 #' @param max_terms A whole number: the most terms in a model.
 #' @param target A number. The chosen model is then the smallest whose criterion is this good.
 #' @param time_limit A number of seconds. On reaching it, the search warns and returns the best
-#'   models so far, with a column `proven` of `FALSE`. The warning says by how much an unexplored
+#'   models so far, with a column `proven` of `FALSE`. They are no worse than the stepwise searches' choices. The warning says by how much an unexplored
 #'   model could be better.
 #' @returns A [selection][vs_terms]. Its methods answer for the chosen model, or take `n_terms =`
 #'   (`vs_subsets()`) or `criterion =` (`vs_best()`) for another.
@@ -52,7 +53,7 @@ vs_subsets <- function(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   nbest = 1,
   by = c("size", "overall"),
   include = NULL,
@@ -80,8 +81,9 @@ vs_subsets <- function(
   if (!is.null(target) && by == "overall") {
     fail("argument", "{.arg target} chooses among sizes, so it needs {.code by = \"size\"}.")
   }
-  criterion <- read_criterion(criterion, k, gamma, sigma2)
   input <- subsets_input(environment())
+  criterion <- read_criterion(criterion %||% default_criterion(input), k, gamma, sigma2)
+  refuse_unused_settings(environment(), criterion$name)
   is_linear <- is.null(input$design$glm)
   reported <- c(aic = "AIC", bic = "BIC", if (is_linear) c(adj_r2 = "adjR2", cp = "Cp"))
   arguments <- list(
@@ -166,9 +168,15 @@ vs_best <- function(
   criteria <- lapply(unname(criterion), read_criterion, gamma = gamma, sigma2 = sigma2)
   input <- subsets_input(environment())
   if (missing(criterion) && !is.null(input$design$glm)) {
-    criteria <- criteria[1:2]
+    names <- if (default_criterion(input) == "QAIC") c("QAIC", "QBIC") else c("AIC", "BIC")
+    criteria <- lapply(names, read_criterion, gamma = gamma, sigma2 = sigma2)
   } else if (missing(criterion) && is_summarised(input$spec)) {
     criteria <- criteria[1:3]
+  }
+  names <- vapply(criteria, `[[`, "", "name")
+  refuse_unused_settings(environment(), names)
+  if (!any(vapply(names, uses_scale, NA, input$design))) {
+    criterion_request(criteria[[1]], input$design)
   }
   criteria <- lapply(criteria, function(own) {
     replace(own, "sigma2", list(if (uses_scale(own$name, input$design)) sigma2))

@@ -27,7 +27,7 @@ plan_validation <- function(frame, criteria, input) {
   } else if (!identical(validation, "training")) {
     plan$folds <- plan_folds(frame, input, "validation")
   }
-  plan$unseen <- if (!is.null(plan$folds)) count_unseen(plan$folds, input)
+  plan$unseen <- if (!is.null(plan$folds)) count_unseen(fold_pool(input, plan$folds))
   plan
 }
 
@@ -40,7 +40,7 @@ held_out_columns <- function(data, spec) {
     hint <- if (!all(weights %in% names(data))) c(i = "It needs a column of weights too.")
     fail("data", c("{.arg validation} lacks {quoted(setdiff(needed, names(data)))}.", hint))
   }
-  data <- new_table(.subset(data, needed))
+  data <- new_table(unshared(own_columns(.subset(data, needed)), data))
   pool <- suppressMessages(prepare(append_rows(spec, data), as_given = TRUE))$spec
   rows <- used_rows(pool)[used_rows(pool) > row_count(spec)] - row_count(spec)
   if (length(rows) == 0) {
@@ -61,7 +61,10 @@ validation_request <- function(plan, name, input) {
   if (!name %in% accuracy_names) {
     return(NULL)
   }
-  request <- list(name = name, threshold = plan$threshold, pool = input$design, folds = plan$folds)
+  request <- list(name = name, threshold = plan$threshold, pool = input$design)
+  if (!is.null(plan$folds)) {
+    request[c("pool", "folds")] <- fold_pool(input, plan$folds)
+  }
   if (!is.null(plan$held_out)) {
     pool <- prepare(append_rows(input$spec, plan$held_out), as_given = TRUE)
     request$pool <- pool$design
@@ -119,8 +122,9 @@ tell_one_class <- function() {
 }
 
 # Counts the rows whose level of some factor is in no other fold, so that no fold's model knows it.
-count_unseen <- function(folds, input) {
-  design <- input$design
+count_unseen <- function(pool) {
+  design <- pool$design
+  folds <- pool$folds
   is_unseen <- lapply(design$columns[design$levels > 0], function(column) {
     codes <- take_rows(as.integer(column), design$rows)
     homes <- codes[!duplicated(codes + nlevels(column) * as.double(folds))]
@@ -133,8 +137,7 @@ count_unseen <- function(folds, input) {
       c(
         "{count} row{?s} {?has/have} a level of {.or {quoted(names(Filter(any, is_unseen)))}}
          that is in no other fold.",
-        i = "Such rows are scored with a coefficient of 0 for what their fold's model cannot
-       estimate."
+        i = "Such rows are scored as if they had the most frequent level."
       )
     )
   }
@@ -147,7 +150,7 @@ validation_title <- function(plan) {
   } else if (!is.null(plan$folds)) {
     paste0(
       "by ",
-      max(plan$folds),
+      fold_count(plan$folds),
       "-fold cross-validation",
       if (plan$unseen > 0) paste0(" (unseen levels in ", count_of(plan$unseen, "row"), ")")
     )

@@ -32,6 +32,10 @@ vs_vif <- function(
   tol = NULL
 ) {
   check_no_dots(...)
+  if (!missing(formula) && inherits(formula, "svyglm")) {
+    # A survey's design changes standard errors, but not how its weighted columns overlap.
+    class(formula) <- c("glm", "lm")
+  }
   spec <- read_input(environment())
   spec$intercept <- TRUE
   if (

@@ -5,7 +5,7 @@ stability_job <- function(name, target, times, sample, make, select, loop) {
     chosen <- select(d)
     ours <- function(times) withr::with_seed(1, vs_stability(chosen, times))
     seeds <- withr::with_seed(1, varselr:::draw_seeds(sample))
-    samples <- lapply(seeds, varselr:::draw_half, attr(chosen, "vs"))
+    samples <- lapply(seeds, varselr:::draw_half, list(rows = nrow(d)))
     theirs <- function() lapply(samples, function(rows) labels(terms(loop(d[rows, ]))))
     agrees <- function(all, theirs) {
       few <- ours(sample)

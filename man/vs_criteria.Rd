@@ -65,6 +65,7 @@ the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{ll
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr
    \code{"Cp"} \tab \verb{RSS/s2 + 2k - n} \tab an error: use \code{"QAIC"} \cr
    \code{"QAIC"} \tab \verb{RSS/s2 + 2k} \tab \verb{deviance/s2 + 2k} \cr
+   \code{"QBIC"} \tab \verb{RSS/s2 + k log n} \tab \verb{deviance/s2 + k log n} \cr
    \code{"PRESS"} \tab \code{sum(w (e/(1 - h))^2)}; \code{Inf} if a leverage is 1 \tab an error \cr
    \code{"adjR2"} \tab as in \code{\link[=summary.lm]{summary.lm()}} \tab an error \cr
 }
@@ -77,6 +78,10 @@ rows, not trials.
 Quasi and Tweedie families have no likelihood, and neither do Poisson rates or binomial
 proportions that are not whole counts. For them \code{"AIC"} means \code{"QAIC"}, and the other criteria
 use \code{deviance/s2} in place of \verb{-2 log L}.
+
+On claim sizes and other skewed responses the deviance understates the dispersion, and AIC admits
+up to half of the noise terms. So Gamma and inverse Gaussian searches default to QAIC, unless the
+candidates leave too few rows to estimate \code{s2}.
 
 Where a likelihood has a dispersion, each model estimates its own as deviance over \code{n}. Weights
 are precisions, so rescaling them changes no choice. R's \code{AIC()} instead reads the weights of a

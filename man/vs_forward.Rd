@@ -10,7 +10,7 @@ vs_forward(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -38,7 +38,7 @@ vs_backward(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -67,7 +67,7 @@ vs_stepwise(
   data = NULL,
   ...,
   rule = c("best", "alternate"),
-  criterion = "AIC",
+  criterion = NULL,
   include = NULL,
   exclude = NULL,
   from = NULL,
@@ -102,8 +102,8 @@ formula's environment.}
 \item{...}{Must be empty. Every later argument is named in full.}
 
 \item{criterion}{A string, in any letter case: \code{"AIC"}, \code{"BIC"}, \code{"Cp"}, \code{"PRESS"}, \code{"AICc"},
-\code{"EBIC"}, \code{"adjR2"}, \code{"QAIC"}, \code{"p"}, \code{"MSE"}, \code{"MAE"}, \code{"deviance"}, \code{"precision"},
-\code{"recall"} or \code{"F1"}.}
+\code{"EBIC"}, \code{"adjR2"}, \code{"QAIC"}, \code{"QBIC"}, \code{"p"}, \code{"MSE"}, \code{"MAE"}, \code{"deviance"}, \code{"precision"},
+\code{"recall"} or \code{"F1"}. The default is \code{"AIC"}, or for a Gamma or inverse Gaussian model \code{"QAIC"}.}
 
 \item{include}{Terms that are always in the model, with their margins: labels or a one-sided
 formula.}
@@ -179,8 +179,9 @@ all, and so take longer.
 }
 \section{P-values}{
 
-\code{criterion = "p"} tests each move as \code{\link[=add1]{add1()}} and \code{\link[=drop1]{drop1()}} do: by the likelihood ratio for
-binomial, Poisson and negative binomial models, and otherwise by a partial F test. Moves are
+\code{criterion = "p"} tests each move: by the likelihood ratio for
+binomial, Poisson and negative binomial models, and otherwise by an F test on the larger model's
+Pearson dispersion, as \code{\link[=anova.glm]{anova.glm()}} does. Moves are
 ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
 before it adds a term. A path's \code{value} is the p-value of its move.
 }
@@ -190,8 +191,8 @@ before it adds a term. A path's \code{value} is the p-value of its move.
 \code{"MSE"}, \code{"MAE"} and \code{"deviance"} are weighted means over the predicted rows. \code{"precision"},
 \code{"recall"} and \code{"F1"} pool those rows' counts, are 0 where undefined (see \code{\link[=vs_metrics]{vs_metrics()}}), and
 are better when larger. Folds are drawn once from R's generator, stratified for a binomial
-response. Spline knots come from all the rows. A column that a fold's training rows cannot
-estimate, such as an unseen level, gets a coefficient of 0 there. The search itself tunes the
+response. Spline knots come from all the rows. A level that a fold's training rows lack
+is scored as their most frequent one. The search itself tunes the
 measure, so the chosen model's value is optimistic.
 
 While a model puts every row in one class, a term that leaves the score unchanged is added if
@@ -209,6 +210,7 @@ the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{ll
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr
    \code{"Cp"} \tab \verb{RSS/s2 + 2k - n} \tab an error: use \code{"QAIC"} \cr
    \code{"QAIC"} \tab \verb{RSS/s2 + 2k} \tab \verb{deviance/s2 + 2k} \cr
+   \code{"QBIC"} \tab \verb{RSS/s2 + k log n} \tab \verb{deviance/s2 + k log n} \cr
    \code{"PRESS"} \tab \code{sum(w (e/(1 - h))^2)}; \code{Inf} if a leverage is 1 \tab an error \cr
    \code{"adjR2"} \tab as in \code{\link[=summary.lm]{summary.lm()}} \tab an error \cr
 }
@@ -221,6 +223,10 @@ rows, not trials.
 Quasi and Tweedie families have no likelihood, and neither do Poisson rates or binomial
 proportions that are not whole counts. For them \code{"AIC"} means \code{"QAIC"}, and the other criteria
 use \code{deviance/s2} in place of \verb{-2 log L}.
+
+On claim sizes and other skewed responses the deviance understates the dispersion, and AIC admits
+up to half of the noise terms. So Gamma and inverse Gaussian searches default to QAIC, unless the
+candidates leave too few rows to estimate \code{s2}.
 
 Where a likelihood has a dispersion, each model estimates its own as deviance over \code{n}. Weights
 are precisions, so rescaling them changes no choice. R's \code{AIC()} instead reads the weights of a

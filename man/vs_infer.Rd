@@ -24,8 +24,8 @@ other. It does so many times and combines the results.
 }
 \details{
 In each split, a chosen term is tested as in \code{\link[=drop1]{drop1()}}, together with any interactions that
-contain it: by the likelihood ratio for binomial, Poisson and negative binomial models, and
-otherwise by an F test. Its p-value is multiplied by the number of chosen terms. Any other term
+contain it: by an F test on Pearson's dispersion. A binary outcome, and counts whose dispersion
+is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of chosen terms. Any other term
 gets 1, as do all in a split that fails. The combined p-value is \code{1 - log(0.05)} times the least,
 over \code{g} above 0.05, of the \code{g} quantile divided by \code{g}.
 }
@@ -47,6 +47,15 @@ The method is conservative, and weak effects in small data will be missed.
 Each sample starts from the raw variables, so spline knots, scalings and factor levels are its
 own. It is an error if those variables are gone. Stages keep their arguments, and their own
 folds on the rows at hand. A term in a stage's \code{include} is always in that stage.
+
+Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
+are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
+rows are kept where weights are not such counts (they balance classes, or no combination of values
+has two outcomes), and where many rows are clearly overdispersed.
+
+A sample may have too few rows for a stage that works on all its candidates at once, as a backward
+search does. A forward search by AIC then cuts them down first. A screen, which does not see the
+response, keeps the VIF findings from all the rows.
 
 A sample on which the selection fails is counted, with a warning that gives the cause.
 

@@ -14,7 +14,7 @@ vs_lasso(
   alpha = 1,
   lambda = NULL,
   folds = 10,
-  rule = c("1se", "min"),
+  rule = c("paired", "1se", "min"),
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -32,7 +32,7 @@ vs_ridge(
   ...,
   lambda = NULL,
   folds = 10,
-  rule = c("1se", "min"),
+  rule = c("paired", "1se", "min"),
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -61,13 +61,15 @@ formula's environment.}
 \item{alpha}{A number from 0 (ridge) to 1 (lasso).}
 
 \item{lambda}{Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
-\code{"min"} or \code{"1se"}; by default the chosen one. One that is not on the path is fitted exactly.}
+or the name of a \code{rule}; by default the chosen one. One that is not on the path is fitted exactly.}
 
 \item{folds}{A number of folds, or a fold id for each row. Folds are stratified for a binomial
 response.}
 
-\item{rule}{\code{"1se"} chooses the largest \code{lambda} whose error is within one standard error of the
-least, and \code{"min"} the one with the least.}
+\item{rule}{\code{"paired"} chooses the largest \code{lambda} that is not clearly worse than the best: its
+extra error is within one standard error of that difference, taken fold by fold. \code{"1se"} uses
+the standard error of the least error itself, as glmnet does, and drops real terms when the
+signal is weak. \code{"min"} takes the least error.}
 
 \item{include}{Terms that are not penalised, with their margins: labels or a one-sided formula.}
 
@@ -96,8 +98,8 @@ A \link[=vs_terms]{selection} with a row for each \code{lambda}: \code{lambda}, 
 (coefficients that are not zero), \code{cv_error} (the mean deviance, or squared error, of
 held-out rows), its standard error \code{cv_se}, and \code{chosen}.
 
-\code{coef()} and \code{predict()} are penalised, and on the data's scale. \code{\link[=vs_model]{vs_model()}}, \code{summary()},
-\code{tidy()} and \code{glance()} refit the chosen terms with no penalty.
+\code{coef()}, \code{predict()}, \code{summary()} and \code{tidy()} are penalised, on the data's scale, and have no
+standard errors. \code{\link[=vs_model]{vs_model()}} and \code{glance()} refit the chosen terms with no penalty.
 }
 \description{
 Fits a path of penalised models, and chooses one by cross-validation. A term with several
@@ -113,6 +115,8 @@ Each fit minimises
 \item The sum is over terms. \verb{|b|} is the standard deviation (with divisor \code{W}) of a term's part of
 the linear predictor, and \code{d} its number of independent columns. For one column, \code{b} is the
 coefficient of the standardised variable.
+\item Ridge charges a factor for the squares of its levels' effects about their mean, as a random
+effect does, so a thin level shrinks more than a thick one. With equal levels that is \verb{|b|^2}.
 \item \code{s} is the standard deviation of the response for least squares, and 1 for a GLM.
 \item The intercept and \code{include} terms are not penalised. If they have \code{k} of the \code{p} columns,
 \code{lambda} is multiplied by \code{p/(p - k)}.

@@ -42,6 +42,15 @@ Each sample starts from the raw variables, so spline knots, scalings and factor 
 own. It is an error if those variables are gone. Stages keep their arguments, and their own
 folds on the rows at hand. A term in a stage's \code{include} is always in that stage.
 
+Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
+are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
+rows are kept where weights are not such counts (they balance classes, or no combination of values
+has two outcomes), and where many rows are clearly overdispersed.
+
+A sample may have too few rows for a stage that works on all its candidates at once, as a backward
+search does. A forward search by AIC then cuts them down first. A screen, which does not see the
+response, keeps the VIF findings from all the rows.
+
 A sample on which the selection fails is counted, with a warning that gives the cause.
 
 Samples run on threads. If you have set a \code{\link[future:plan]{future::plan()}}, they run on its workers, each with

@@ -9,7 +9,7 @@ vs_subsets(
   formula,
   data = NULL,
   ...,
-  criterion = "AIC",
+  criterion = NULL,
   nbest = 1,
   by = c("size", "overall"),
   include = NULL,
@@ -64,7 +64,8 @@ formula's environment.}
 \item{...}{Must be empty. Every later argument is named in full.}
 
 \item{criterion}{For \code{vs_subsets()}, any string that \code{\link[=vs_forward]{vs_forward()}} takes but \code{"p"}. For
-\code{vs_best()}, one or more. For a GLM its default is \code{c("AIC", "BIC")}.}
+\code{vs_best()}, one or more. For a GLM its default is \code{c("AIC", "BIC")}, or for Gamma and
+inverse Gaussian models \code{c("QAIC", "QBIC")}.}
 
 \item{nbest}{A whole number: the models to keep of each size, or overall. \code{Inf} lists every
 model, with its PRESS. A table too large for \code{options(varselr.max_memory)} is refused at once.}
@@ -81,7 +82,7 @@ formula.}
 \item{target}{A number. The chosen model is then the smallest whose criterion is this good.}
 
 \item{time_limit}{A number of seconds. On reaching it, the search warns and returns the best
-models so far, with a column \code{proven} of \code{FALSE}. The warning says by how much an unexplored
+models so far, with a column \code{proven} of \code{FALSE}. They are no worse than the stepwise searches' choices. The warning says by how much an unexplored
 model could be better.}
 
 \item{k}{A number: the penalty for each coefficient in AIC, QAIC or Cp, in place of 2.}
@@ -153,6 +154,7 @@ the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{ll
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr
    \code{"Cp"} \tab \verb{RSS/s2 + 2k - n} \tab an error: use \code{"QAIC"} \cr
    \code{"QAIC"} \tab \verb{RSS/s2 + 2k} \tab \verb{deviance/s2 + 2k} \cr
+   \code{"QBIC"} \tab \verb{RSS/s2 + k log n} \tab \verb{deviance/s2 + k log n} \cr
    \code{"PRESS"} \tab \code{sum(w (e/(1 - h))^2)}; \code{Inf} if a leverage is 1 \tab an error \cr
    \code{"adjR2"} \tab as in \code{\link[=summary.lm]{summary.lm()}} \tab an error \cr
 }
@@ -165,6 +167,10 @@ rows, not trials.
 Quasi and Tweedie families have no likelihood, and neither do Poisson rates or binomial
 proportions that are not whole counts. For them \code{"AIC"} means \code{"QAIC"}, and the other criteria
 use \code{deviance/s2} in place of \verb{-2 log L}.
+
+On claim sizes and other skewed responses the deviance understates the dispersion, and AIC admits
+up to half of the noise terms. So Gamma and inverse Gaussian searches default to QAIC, unless the
+candidates leave too few rows to estimate \code{s2}.
 
 Where a likelihood has a dispersion, each model estimates its own as deviance over \code{n}. Weights
 are precisions, so rescaling them changes no choice. R's \code{AIC()} instead reads the weights of a

@@ -5,6 +5,9 @@
 \alias{vs_model}
 \alias{formula.vs_selection}
 \alias{coef.vs_selection}
+\alias{fitted.vs_selection}
+\alias{residuals.vs_selection}
+\alias{deviance.vs_selection}
 \alias{nobs.vs_selection}
 \alias{predict.vs_selection}
 \alias{summary.vs_selection}
@@ -19,6 +22,12 @@ vs_model(x, ...)
 \method{formula}{vs_selection}(x, ...)
 
 \method{coef}{vs_selection}(object, ...)
+
+\method{fitted}{vs_selection}(object, ...)
+
+\method{residuals}{vs_selection}(object, type = NULL, ...)
+
+\method{deviance}{vs_selection}(object, ...)
 
 \method{nobs}{vs_selection}(object, ...)
 
@@ -36,6 +45,8 @@ vs_model(x, ...)
 \item{...}{For the result of \code{\link[=vs_subsets]{vs_subsets()}} or \code{\link[=vs_best]{vs_best()}}, \code{n_terms} or \code{criterion} picks one of
 its models, and for a penalised fit \code{lambda} does. \code{predict()} passes other arguments on to
 \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
+
+\item{type}{For \code{residuals()}: \code{"deviance"}, \code{"pearson"} or \code{"response"}. By default, as in \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}.}
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
 
@@ -59,13 +70,13 @@ offsets.
 fit finds its variables through its formula, so \code{\link[=update]{update()}} works wherever you call it. Where
 \code{lm()} would drop a column that varselr kept, such as a timestamp, the call has a smaller
 \code{tol}.
-\item \code{coef()}, \code{predict()}, \code{summary()}, \code{tidy()} and \code{glance()} describe that fit. Its standard
-errors and p-values take no account of the selection, and so are too small.
+\item \code{coef()}, \code{predict()}, \code{fitted()}, \code{residuals()}, \code{deviance()}, \code{summary()}, \code{tidy()} and
+\code{glance()} describe that fit. Its standard errors and p-values take no account of the selection, and so are too small.
 }
 
 On new rows, a term such as \code{I(x - mean(x))} keeps the mean of the original ones. \code{predict()}
-refuses a term that has no value for new rows, such as \code{rank(x)}. The fit from \code{vs_model()}, like
-any \code{lm}, would compute it among the new rows alone.
+refuses a term that has no value for new rows, such as \code{rank(x)}, and so does the fit from
+\code{vs_model()}.
 
 If rows were left out, the fit's call has \code{subset = used_rows(response)}, which refuses other
 data. To refit on other data, pass \code{subset = NULL} to \code{update()}.

@@ -76,3 +76,16 @@ expect_best <- function(
   expect_equal(table$value, unname(own), tolerance = tolerance, info = info)
   expect_false(anyDuplicated(table$model) > 0)
 }
+
+# The p-value of each term in the `drop1()` table of a `glm`.
+pearson_tests <- function(table, fit, is_known = FALSE) {
+  rise <- table$Deviance[-1] - deviance(fit)
+  df <- table$Df[-1]
+  dispersion <- summary(fit)$dispersion
+  p <- if (is_known) {
+    pchisq(rise, df, lower.tail = FALSE)
+  } else {
+    pf(rise / df / dispersion, df, df.residual(fit), lower.tail = FALSE)
+  }
+  setNames(p, rownames(table)[-1])
+}

@@ -79,7 +79,13 @@ test_that("every candidate has the AIC of its own glm() fit", {
   for (family in glm_families()) {
     d <- random_problem(2, family, n = 150)$data
     first <- subset(
-      vs_candidates(vs_stepwise(y ~ a + b + f + h + m, d, family = family, from = ~ a + f + m)),
+      vs_candidates(vs_stepwise(
+        y ~ a + b + f + h + m,
+        d,
+        family = family,
+        from = ~ a + f + m,
+        criterion = "AIC"
+      )),
       step == 1
     )
     oracle <- function(action, term) {
@@ -121,7 +127,13 @@ test_that("Gamma and inverse Gaussian weights are precisions", {
   problem <- random_problem(5, Gamma())
   for (family in list(Gamma("log"), inverse.gaussian("log"))) {
     path <- function(times) {
-      vs_backward(formula_of(problem$terms), problem$data, family = family, weights = times * w)
+      vs_backward(
+        formula_of(problem$terms),
+        problem$data,
+        family = family,
+        weights = times * w,
+        criterion = "AIC"
+      )
     }
     expect_equal(path(10)[c("term", "value")], path(1)[c("term", "value")])
   }

@@ -108,7 +108,7 @@ test_that("column types are treated as lm() treats them", {
   expect_equal(vs_criteria(mpg ~ ., as.matrix(mtcars))$rss, deviance(lm(mpg ~ ., mtcars)))
 })
 
-test_that("tibbles and data.tables work, and integer64 is refused by name", {
+test_that("tibbles and data.tables work, and an integer64 identifier is refused by name", {
   for (package in c("tibble", "data.table", "bit64")) {
     skip_if_not_installed(package)
   }
@@ -116,7 +116,7 @@ test_that("tibbles and data.tables work, and integer64 is refused by name", {
   for (data in list(tibble::as_tibble(d), data.table::as.data.table(d))) {
     expect_equal(coef(vs_backward(y ~ ., data)), coef(vs_backward(y ~ ., d)))
   }
-  d$big <- bit64::as.integer64(1:40)
+  d$big <- bit64::as.integer64(2^60) + 1:40
   expect_error(vs_backward(y ~ ., d), "`big`", class = "varselr_error_data")
 })
 

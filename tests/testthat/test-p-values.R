@@ -1,17 +1,20 @@
-# Stepwise selection by `add1()` and `drop1()`, as a table of moves and their p-values.
+# Stepwise selection by `anova()` of each pair of models, as a table of moves and their p-values.
 p_value_loop <- function(fit, upper, direction, test, enter = 0.05, remove = 0.1) {
   moves <- character()
   values <- numeric()
-  best <- function(table, choose) {
-    p <- table[-1, ncol(table)]
-    list(term = rownames(table)[-1][choose(p)], p = p[choose(p)])
+  best <- function(terms, sign, choose) {
+    p_value <- function(term) {
+      other <- update(fit, paste("~ .", sign, term))
+      table <- if (sign == "+") anova(fit, other, test = test) else anova(other, fit, test = test)
+      table[2, ncol(table)]
+    }
+    p <- vapply(terms, p_value, 1, USE.NAMES = FALSE)
+    list(term = terms[choose(p)], p = p[choose(p)], sign = sign)
   }
   repeat {
-    can_drop <- direction != "forward" && length(drop.scope(fit)) > 0
-    can_add <- direction != "backward" && length(add.scope(fit, upper)) > 0
-    move <- if (can_drop) c(best(drop1(fit, test = test), which.max), sign = "-")
+    move <- best(if (direction != "forward") drop.scope(fit), "-", which.max)
     if (!isTRUE(move$p > remove)) {
-      move <- if (can_add) c(best(add1(fit, upper, test = test), which.min), sign = "+")
+      move <- best(if (direction != "backward") add.scope(fit, upper), "+", which.min)
       if (!isTRUE(move$p < enter)) {
         return(list(anova = list(Step = c("", moves)), values = values))
       }
@@ -22,7 +25,7 @@ p_value_loop <- function(fit, upper, direction, test, enter = 0.05, remove = 0.1
   }
 }
 
-test_that("p-value moves equal those of add1() and drop1()", {
+test_that("p-value moves equal those of anova()", {
   families <- list(NULL, NULL, binomial(), poisson(), Gamma("log"), quasipoisson())
   for (seed in seeds(120)) {
     family <- families[[seed %% 6 + 1]]
@@ -35,6 +38,9 @@ test_that("p-value moves equal those of add1() and drop1()", {
       family,
       weighted = TRUE
     )
+    if (!is.null(family)) {
+      fit <- update(fit, epsilon = 1e-13, maxit = 100)
+    }
     test <- if (isTRUE(family$family %in% c("binomial", "poisson"))) "LRT" else "F"
     expected <- quietly(p_value_loop(fit, full, direction, test))
     search <- list(forward = vs_forward, backward = vs_backward, both = vs_stepwise)[[direction]]

@@ -28,6 +28,7 @@ test_that("paths and cross-validation equal a tightly converged glmnet", {
         offset = d$o,
         include = include,
         folds = folds,
+        rule = "1se",
         ...
       )
     }

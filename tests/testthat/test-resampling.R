@@ -1,7 +1,7 @@
 # The rows of each sample that `vs_stability()` or `vs_infer()` draws after `set.seed(1)`.
 drawn_rows <- function(selection, times, draw = draw_half, strata = NULL) {
-  info <- c(details(selection), list(strata = strata))
-  lapply(withr::with_seed(1, draw_seeds(times)), draw, info)
+  units <- list(rows = nobs(selection), strata = strata)
+  lapply(withr::with_seed(1, draw_seeds(times)), draw, units)
 }
 
 test_that("cross-validation equals a loop that repeats the chain on each training set", {
@@ -115,17 +115,15 @@ test_that("inference equals a loop of step() and drop1() on the same splits", {
     is_binary <- family$family == "binomial"
     split_p <- function(rows) {
       terms <- labels(terms(step(portable_fit(y ~ ., d[rows, ], family), trace = 0)))
-      tests <- drop1(
-        glm(formula_of(terms), family, d[-rows, ]),
-        test = if (is_binary) "LRT" else "F"
-      )
-      p <- length(terms) * tests[[ncol(tests)]][match(found$term, rownames(tests))]
+      fit <- glm(formula_of(terms), family, d[-rows, ])
+      tests <- pearson_tests(drop1(fit), fit, is_binary)
+      p <- length(terms) * tests[found$term]
       pmin(p, 1, na.rm = TRUE)
     }
     p <- sapply(drawn_rows(chosen, 25, strata = if (is_binary) d$y), split_p)
     levels <- (2:25) / 25
     combine <- function(p) min(1, (1 - log(0.05)) * quantile(p, levels - 1e-9, type = 1) / levels)
-    expect_equal(log(found$p_value), log(apply(p, 1, combine)), tolerance = 1e-5)
+    expect_equal(log(found$p_value), log(apply(unname(p), 1, combine)), tolerance = 1e-5)
     expect_equal(found$df[found$term == "f"], 3)
   }
 })
@@ -161,8 +159,6 @@ test_that("failures are counted, and what cannot be repeated is refused at once"
   expect_equal(is.na(cv$mse), !is.na(cv$error))
   expect_output(print(cv), "Failed on 2 of 4")
 
-  wide <- vs_backward(y ~ ., data.frame(y = rnorm(40), matrix(rnorm(1000), 40)))
-  expect_error(vs_infer(wide), "vs_forward", class = "varselr_error_sample_size")
   fit <- local({
     gone <- d
     fit <- lm(y ~ poly(a, 2) + b, gone)

@@ -153,11 +153,14 @@ test_that("rows with unseen levels are scored and counted", {
     path <- vs_backward(y ~ a + rare, d, criterion = "MSE", validation = folds, include = "rare"),
     "2 rows"
   )
-  x <- model.matrix(~ a + rare, d)
   errors <- unlist(lapply(1:5, function(fold) {
-    coefficients <- lm.fit(x[folds != fold, ], d$y[folds != fold])$coefficients
-    (d$y - x %*% replace(coefficients, is.na(coefficients), 0))[folds == fold]
+    train <- droplevels(d[folds != fold, ])
+    test <- d[folds == fold, ]
+    test$rare[!test$rare %in% train$rare] <- names(which.max(table(train$rare)))
+    test$y - predict(lm(y ~ a + rare, train), test)
   }))
+  lasso <- vs_lasso(y ~ a + rare, d, lambda = 0, folds = folds)
+  expect_equal(lasso$cv_error, mean(errors^2), tolerance = 1e-4)
   expect_equal(path$value[1], mean(errors^2))
 })
 

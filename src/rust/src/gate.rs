@@ -1,7 +1,6 @@
-//! Runs a job on the workers while R's thread watches for interrupts, and returns errors as data.
+//! Runs a job on the workers while R's thread looks for interrupts, and returns errors as data.
 //! R never jumps over a Rust frame, and no text from users passes through here.
 
-use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -14,24 +13,10 @@ use crate::fields::Fields;
 use crate::output::one_based;
 use crate::pool::pool;
 
-unsafe extern "C" {
-    fn R_CheckUserInterrupt();
-    fn R_ToplevelExec(function: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> c_int;
-}
-
-fn is_interrupted() -> bool {
-    unsafe extern "C" fn check(_: *mut c_void) {
-        // SAFETY: only `R_ToplevelExec` calls this.
-        unsafe { R_CheckUserInterrupt() }
-    }
-    // SAFETY: this is R's own thread, and `R_ToplevelExec` catches the jump that an interrupt makes.
-    unsafe { R_ToplevelExec(check, std::ptr::null_mut()) == 0 }
-}
-
 pub struct Host {
     threads: usize,
     memory_limit: f64,
-    /// Called with the work done, while a job lasts.
+    /// Called with the work done, while a job lasts. It says whether to carry on.
     tick: Function,
 }
 
@@ -64,7 +49,8 @@ impl Host {
     }
 
     fn attend(&self, monitor: &Monitor) {
-        if is_interrupted() || self.tick.call(pairlist!(monitor.progress() as f64)).is_err() {
+        let answer = self.tick.call(pairlist!(monitor.progress() as f64));
+        if !answer.is_ok_and(|carries_on| carries_on.as_bool() == Some(true)) {
             monitor.cancel();
         }
     }

@@ -183,6 +183,7 @@ fn glm<'a>(fields: &Fields) -> GlmData<'a> {
         options: Options {
             estimates_theta: fields.flag("estimates_theta"),
             mirrors_glm: fields.flag("mirrors_glm"),
+            tracks_dispersion: false,
             is_final: false,
             has_dispersion: fields.flag("has_dispersion"),
         },

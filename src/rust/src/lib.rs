@@ -163,6 +163,12 @@ fn engine_estimate(calls: List, host: List) -> Robj {
 }
 
 #[extendr]
+fn engine_coding(calls: List, host: List) -> Robj {
+    let job = |data: &Data, _: &Monitor| Ok(data.layout.coding(&data.layout.terms.all()));
+    run_calls(calls, host, |_| job, |result, _| output::coding(result))
+}
+
+#[extendr]
 fn engine_test_terms(calls: List, host: List) -> Robj {
     run_calls(calls, host, |_| job::test_terms, |result, _| output::term_tests(result))
 }
@@ -233,6 +239,7 @@ extendr_module! {
     fn engine_vif;
     fn engine_condition;
     fn engine_estimate;
+    fn engine_coding;
     fn engine_test_terms;
     fn engine_chunk;
     fn engine_triangles;

@@ -64,6 +64,7 @@ fn health(health: &Health) -> List {
         nearly_aliased = one_based(&health.nearly_aliased),
         separating = one_based(&health.separating),
         unconverged = optional(health.unconverged.as_deref().map(one_based)),
+        at_edge = health.is_at_edge,
         theta = optional(health.theta)
     )
 }
@@ -101,6 +102,7 @@ pub fn path(result: &PathResult) -> List {
         },
         scale = optional(result.scale),
         max_rank = result.max_rank as f64,
+        pearson = result.pearson,
         health = health(&result.health)
     )
 }
@@ -210,7 +212,7 @@ pub fn conditioning(result: &Conditioning) -> List {
     )
 }
 
-fn coding(coding: &Coding) -> List {
+pub fn coding(coding: &Coding) -> List {
     list!(
         widths = integers(&coding.widths, |&width| width as i32),
         dummies = logicals(&coding.dummies, |&flag| flag)
@@ -234,7 +236,7 @@ pub fn term_tests(result: &TermTests) -> List {
         rank = result.rank as i32,
         df = integers(&result.terms, |test| test.df as i32),
         deviance = doubles(&result.terms, |test| test.deviance),
-        p_value = doubles(&result.terms, |test| test.p_value),
+        pearson = result.pearson,
         health = health(&result.health)
     )
 }
@@ -244,6 +246,7 @@ pub fn penalized(path: &PenalizedPath) -> List {
         lambda = doubles(&path.lambdas, |&lambda| lambda),
         cv_error = doubles(&path.errors, |error| error.0),
         cv_se = doubles(&path.errors, |error| error.1),
+        paired_se = doubles(&path.paired_errors, |&error| error),
         converged = logicals(&path.converged, |&flag| flag),
         coding = coding(&path.coding),
         columns = one_based(&path.columns),

@@ -13,7 +13,7 @@ use crate::input::Input;
 pub fn criterion(fields: &Fields) -> Request {
     let name = match fields.text("name").as_str() {
         "AIC" | "BIC" => CriterionName::Aic,
-        "QAIC" => CriterionName::Qaic,
+        "QAIC" | "QBIC" => CriterionName::Qaic,
         "AICc" => CriterionName::Aicc,
         "EBIC" => CriterionName::Ebic,
         "Cp" => CriterionName::Cp,

@@ -29,7 +29,8 @@ pub enum Kind {
     Measure {
         score: bool,
     },
-    /// The p-value of a move, by an F test or else the likelihood ratio. A model has none.
+    /// The p-value of a move, by an F test on the larger model's dispersion, or else the
+    /// likelihood ratio. A model has none.
     PValue {
         enter: f64,
         remove: f64,
@@ -93,7 +94,10 @@ impl Criterion {
             return sign
                 * match f_test {
                     _ if df == 0.0 => 0.0,
-                    true => log_f(gain, df, larger.deviance, self.rows as f64 - larger.rank as f64),
+                    true => {
+                        let residual_df = self.rows as f64 - larger.rank as f64;
+                        log_f(gain, df, larger.dispersion * residual_df, residual_df)
+                    }
                     false => log_chi_squared(gain, df),
                 };
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::{Layout, Rows, Summary, Values};
+use super::{Layout, Rows, StandIns, Summary, Values};
 use crate::linalg::parallel::grain;
 use crate::linalg::vector::standardise;
 use crate::{Error, Result};
@@ -63,6 +63,8 @@ pub struct Design<'a> {
     /// Scaled dense columns, and each coded block's cells, for models that read the rows often.
     dense_cache: Vec<Vec<f64>>,
     cell_cache: Vec<Vec<u32>>,
+    /// Factors whose levels are read as others.
+    stand_ins: Vec<StandIns<'a>>,
 }
 
 impl<'a> Design<'a> {
@@ -84,7 +86,7 @@ impl<'a> Design<'a> {
                     .ok_or(Error::TermOverflow { term: block.term })
             })
             .collect::<Result<_>>()?;
-        Ok(Self { layout, rows, scaling, dense_cache: Vec::new(), cell_cache: Vec::new() })
+        Ok(Self { rows, ..Self::without_rows(layout, 0, scaling) })
     }
 
     /// For a problem that is already compressed. Nothing may read its rows.
@@ -95,18 +97,17 @@ impl<'a> Design<'a> {
             scaling,
             dense_cache: Vec::new(),
             cell_cache: Vec::new(),
+            stand_ins: Vec::new(),
         }
     }
 
     /// The same columns, scaled in the same way, on other rows.
     pub fn on_rows(&self, rows: Rows) -> Self {
-        Self {
-            layout: self.layout,
-            rows,
-            scaling: self.scaling.clone(),
-            dense_cache: Vec::new(),
-            cell_cache: Vec::new(),
-        }
+        Self { rows, ..Self::without_rows(self.layout, 0, self.scaling.clone()) }
+    }
+
+    pub fn with_stand_ins(self, stand_ins: Vec<StandIns<'a>>) -> Self {
+        Self { stand_ins, ..self }
     }
 
     /// Trades memory for faster repeated reads. Large dense columns stay where they are.
@@ -190,9 +191,15 @@ impl<'a> Design<'a> {
         buffer.clear();
         buffer.resize(range.len(), 0);
         for &(codes, levels) in &self.layout.blocks()[block].factors {
-            self.rows.gather(codes, range.clone(), buffer, |cell, code| {
-                *cell = *cell * levels as u32 + (code - 1) as u32
-            });
+            let (range, levels) = (range.clone(), levels as u32);
+            match self.stand_ins.iter().find(|own| std::ptr::eq(own.codes, codes)) {
+                None => self.rows.gather(codes, range, buffer, |cell, code| {
+                    *cell = *cell * levels + (code - 1) as u32
+                }),
+                Some(own) => self.rows.gather(codes, range, buffer, |cell, code| {
+                    *cell = *cell * levels + own.levels[code as usize - 1]
+                }),
+            }
         }
         buffer
     }

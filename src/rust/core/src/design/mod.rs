@@ -4,10 +4,12 @@ mod columns;
 mod layout;
 mod product;
 mod terms;
+mod unseen;
 mod values;
 
 pub use columns::{ColumnSet, Design, Scaling};
 pub use layout::{Block, Coding, ColumnChange, Layout, Variable};
 pub use product::Predictor;
 pub use terms::{Move, Terms};
+pub use unseen::{StandIns, stand_ins};
 pub use values::{Rows, Summary, Values};

@@ -53,6 +53,15 @@ impl Rows {
         }
     }
 
+    /// The row at one place among these.
+    #[inline]
+    pub fn at(&self, place: usize) -> usize {
+        match self {
+            Self::All(_) => place,
+            Self::Indexed(indices) => indices[place] as usize,
+        }
+    }
+
     /// Calls `apply` with each slot of `out` and the value of its row.
     #[inline(always)]
     pub fn gather<T: Copy, U>(
@@ -79,10 +88,7 @@ impl Rows {
 
     /// The rows at some places among these.
     pub fn subset(&self, places: impl Iterator<Item = usize>) -> Self {
-        Self::Indexed(match self {
-            Self::All(_) => places.map(|place| place as u32).collect(),
-            Self::Indexed(indices) => places.map(|place| indices[place]).collect(),
-        })
+        Self::Indexed(places.map(|place| self.at(place) as u32).collect())
     }
 
     /// The elementwise product of `parts` on some of the rows: borrowed where it can be, and

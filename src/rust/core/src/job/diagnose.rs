@@ -33,7 +33,7 @@ pub fn vif(data: &Data, monitor: &Monitor) -> Result<Inflations> {
         let mut basis = workspace.compressed.into_model(&terms)?.basis;
         let mut health = Health::default();
         if let Some(problem) = data.glm_problem(design, monitor) {
-            let fit = problem.irls(basis.independent(), &terms)?;
+            let (_, fit) = problem.minimum(basis.independent(), &terms)?;
             health.separating = problem.separating_terms(&fit.solution)?;
             health.unconverged = (!fit.solution.converged).then(|| terms.clone());
             let weighted = Regression::new(design, response, Some(&fit.weights))?;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{CriterionName, Data, Request};
+use super::Data;
 use crate::design::{Coding, Move, Scaling, Terms};
 use crate::model::{Fit, Fitted, Health, LeastSquares, Model};
 use crate::{Monitor, Result};
@@ -67,19 +67,17 @@ fn standard_errors(model: &LeastSquares) -> Vec<f64> {
 pub struct TermTest {
     pub df: usize,
     pub deviance: f64,
-    pub p_value: f64,
 }
 
 pub struct TermTests {
     pub terms: Vec<TermTest>,
     pub rank: usize,
+    pub pearson: f64,
     pub health: Health,
 }
 
 pub fn test_terms(data: &Data, monitor: &Monitor) -> Result<TermTests> {
     data.prepare(false, monitor, |workspace| {
-        let name = CriterionName::PValue { enter: 0.0, remove: 0.0 };
-        let test = workspace.criterion(Request { name, penalty: 0.0, gamma: 0.0, scale: None })?;
         let (terms, all) = (&data.layout.terms, data.layout.terms.all());
         let mut fitted = workspace.into_model(&all)?;
         let full = fitted.model().fit();
@@ -90,12 +88,16 @@ pub fn test_terms(data: &Data, monitor: &Monitor) -> Result<TermTests> {
                 _ => without_containers(fitted.clone(), terms, term)?,
             };
             let df = full.rank.saturating_sub(fit.rank);
-            let p_value = if df == 0 { 1.0 } else { test.flip(test.loss_from(&full, &fit, 0)) };
             let deviance = f64::from(df > 0) * (fit.deviance - full.deviance).max(0.0);
-            Ok(TermTest { df, deviance, p_value })
+            Ok(TermTest { df, deviance })
         };
         let terms = all.par_iter().map(without).collect::<Result<_>>()?;
-        Ok(TermTests { terms, rank: full.rank, health: fitted.health()? })
+        Ok(TermTests {
+            terms,
+            rank: full.rank,
+            pearson: fitted.pearson()?,
+            health: fitted.health()?,
+        })
     })
 }
 

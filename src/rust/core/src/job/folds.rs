@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Data, GlmData, Workspace};
-use crate::design::{Design, Rows, Scaling};
+use crate::design::{Design, Rows, Scaling, stand_ins};
 use crate::linalg::{Accuracy, Factor, Regression};
 use crate::model::{Compressed, Fitted, HeldOut, Measure, Validated};
 use crate::{Monitor, Result};
@@ -88,8 +88,7 @@ impl Part {
 }
 
 /// A GLM reads its rows many times, so they are copied while the copies stay small.
-fn design_on<'a>(whole: &Design<'a>, part: &Part, pool: &Data, copies: usize) -> Design<'a> {
-    let design = whole.on_rows(part.rows.clone());
+fn ready<'a>(design: Design<'a>, whole: &Design, pool: &Data, copies: usize) -> Design<'a> {
     match pool.glm.is_some() && copies * whole.count() * whole.layout.width() <= 1 << 25 {
         true => design.cached(),
         false => design,
@@ -112,8 +111,13 @@ pub fn with_parts<T>(
                 .par_iter()
                 .map(|&base| stored.factor(problem, base))
                 .collect::<Result<_>>()?;
-            let held_out =
-                factors.iter().map(|factor| HeldOut { problem, factor, glm: None, monitor });
+            let held_out = factors.iter().map(|factor| HeldOut {
+                problem,
+                factor,
+                for_training: factor,
+                glm: None,
+                monitor,
+            });
             job(problem.design, &held_out.collect::<Vec<_>>())
         });
     }
@@ -124,18 +128,28 @@ pub fn with_parts<T>(
     let parts: Vec<Part> =
         ids.par_iter().map(|&id| Part::new(pool, &working, &members[id])).collect();
     drop(members);
-    let designs: Vec<Design> =
-        parts.par_iter().map(|part| design_on(&whole, part, pool, 4)).collect();
+    let rows: Vec<&Rows> = parts.iter().map(|part| &part.rows).collect();
+    let stand_ins = if ids.len() > 1 { stand_ins(pool.layout, &rows) } else { vec![Vec::new()] };
+    let scored = |(part, own): (&Part, &Vec<_>)| {
+        ready(whole.on_rows(part.rows.clone()).with_stand_ins(own.clone()), &whole, pool, 4)
+    };
+    let designs: Vec<Design> = parts.par_iter().zip(&stand_ins).map(scored).collect();
     let problems: Vec<Regression> =
         parts.iter().zip(&designs).map(|(part, design)| part.regression(design, scaling)).collect();
     let compress = |problem: &Regression| {
         problem.compress((0..pool.layout.width()).collect(), Accuracy::Full, monitor)
     };
     let factors: Vec<Factor> = problems.par_iter().map(compress).collect::<Result<_>>()?;
+    let as_given = |(part, own): (&Part, &Vec<_>)| {
+        let compress = || compress(&part.regression(&whole.on_rows(part.rows.clone()), scaling));
+        (!own.is_empty()).then(compress).transpose()
+    };
+    let as_given: Vec<_> = parts.par_iter().zip(&stand_ins).map(as_given).collect::<Result<_>>()?;
     let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
     let held_out = |i: usize| {
         let glm = data[i].glm_problem(&designs[i], monitor);
-        HeldOut { problem: &problems[i], factor: &factors[i], glm, monitor }
+        let for_training = as_given[i].as_ref().unwrap_or(&factors[i]);
+        HeldOut { problem: &problems[i], factor: &factors[i], for_training, glm, monitor }
     };
     job(&whole, &(0..ids.len()).map(held_out).collect::<Vec<_>>())
 }
@@ -164,7 +178,7 @@ pub fn with_folds<T>(
         let training = |&i: &usize| {
             let places = (0..working.len()).filter(|&place| trains_on(ids[i], fold_of(place)));
             let part = Part::new(pool, &working, &places.collect::<Vec<_>>());
-            let design = design_on(whole, &part, pool, 2 * tested.len());
+            let design = ready(whole.on_rows(part.rows.clone()), whole, pool, 2 * tested.len());
             (part, design)
         };
         let parts: Vec<(Part, Design)> = tested.par_iter().map(training).collect();
@@ -177,7 +191,7 @@ pub fn with_folds<T>(
             let (problem, data) = &problems[place];
             let others = (0..ids.len()).filter(|&j| trains_on(i, j));
             let factor =
-                problem.merge(&Vec::from_iter(others.map(|j| held_out[j].factor.view())))?;
+                problem.merge(&Vec::from_iter(others.map(|j| held_out[j].for_training.view())))?;
             let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
             Ok((Workspace { data, compressed }, &held_out[i]))
         };

@@ -8,6 +8,8 @@ use crate::{Error, Monitor, Result};
 pub struct PathResult {
     pub path: Path,
     pub health: Health,
+    /// That of the last model.
+    pub pearson: f64,
     /// The dispersion that scaled the criterion, if one did.
     pub scale: Option<f64>,
     pub max_rank: usize,
@@ -24,6 +26,10 @@ pub fn path(
     validation: Option<&Validation>,
     monitor: &Monitor,
 ) -> Result<PathResult> {
+    let tracks_dispersion =
+        matches!(request.name, CriterionName::PValue { .. }) && data.uses_f_test();
+    let mut data = Data { rows: data.rows.clone(), ..*data };
+    data.glm.iter_mut().for_each(|glm| glm.options.tracks_dispersion = tracks_dispersion);
     let rows = data.rows.count();
     let stays_small = rules.direction != Direction::Backward && start.len() < 100;
     with_folds(validation, monitor, |folds| {
@@ -55,7 +61,14 @@ pub fn path(
             let at_start = fitted.health()?;
             let path = search(fitted.model_mut(), &data.layout.terms, &criterion, &rules, monitor)?;
             let health = fitted.health()?.with_earlier(at_start);
-            Ok(PathResult { path, health, scale: criterion.scale, max_rank: rules.max_rank })
+            let pearson = fitted.pearson()?;
+            Ok(PathResult {
+                path,
+                health,
+                pearson,
+                scale: criterion.scale,
+                max_rank: rules.max_rank,
+            })
         })
     })
 }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use faer::Mat;
 
 use super::Data;
@@ -7,7 +9,7 @@ use crate::linalg::Regression;
 use crate::linalg::vector::standardise;
 use crate::model::HeldOut;
 use crate::model::glm::{Distribution, Family, Link};
-use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide};
+use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide, mean_and_error};
 use crate::{Monitor, Result};
 
 pub struct Shrinkage<'a> {
@@ -24,6 +26,8 @@ pub struct PenalizedPath {
     pub lambdas: Vec<f64>,
     /// Each lambda's cross-validated mean deviance, and its standard error.
     pub errors: Vec<(f64, f64)>,
+    /// The standard error of its difference from the least, fold by fold.
+    pub paired_errors: Vec<f64>,
     pub converged: Vec<bool>,
     pub coding: Coding,
     /// The places, among the full model's columns, of those that are ever used.
@@ -36,7 +40,7 @@ pub struct PenalizedPath {
 }
 
 /// Also returns the penalised terms, in the order of their groups.
-fn group_columns(layout: &Layout, fixed: &[usize]) -> (Grouping, Vec<usize>) {
+fn group_columns(layout: &Layout, fixed: &[usize], is_ridge: bool) -> (Grouping, Vec<usize>) {
     let (terms, is_fixed) = (layout.terms.all(), layout.terms.mask(fixed));
     let of_term = layout.term_columns(&terms);
     let penalised: Vec<usize> = terms.into_iter().filter(|&term| !is_fixed[term]).collect();
@@ -48,7 +52,28 @@ fn group_columns(layout: &Layout, fixed: &[usize]) -> (Grouping, Vec<usize>) {
         columns.extend(own);
     }
     let free = places.len() - penalised.len();
-    (Grouping { columns, places, free, intercept: layout.intercept }, penalised)
+    let by_level = |(group, own): (usize, &Range<usize>)| {
+        (is_ridge && group >= free).then(|| level_penalty(layout, &columns[own.clone()])).flatten()
+    };
+    let level_penalties = places.iter().enumerate().map(by_level).collect();
+    (Grouping { columns, places, free, intercept: layout.intercept, level_penalties }, penalised)
+}
+
+/// The sum of squares of a factor term's effects, cell by cell, as a quadratic form in its
+/// coefficients. Unless the term has a column for every cell, they are taken about their mean.
+fn level_penalty(layout: &Layout, columns: &[usize]) -> Option<Mat<f64>> {
+    let (first, last) = (layout.locate(columns[0]).0, layout.locate(*columns.last()?).0);
+    let block = &layout.blocks()[first];
+    (first == last && columns.len() > 1).then(|| {
+        let mut effects = Mat::<f64>::zeros(block.cells, columns.len());
+        for (j, contrast) in block.contrasts.iter().enumerate() {
+            let total: f64 = contrast.iter().map(|entry| entry.1).sum();
+            let mean = f64::from(columns.len() < block.cells) * total / block.cells as f64;
+            effects.col_mut(j).fill(-mean);
+            contrast.iter().for_each(|&(cell, value)| effects[(cell, j)] += value);
+        }
+        effects.transpose() * &effects
+    })
 }
 
 /// From each fold's total weight and sums of the response and its square, the spread of the
@@ -63,7 +88,7 @@ fn spreads(sums: &[[f64; 3]], intercept: bool) -> Vec<f64> {
 }
 
 pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<PenalizedPath> {
-    let (grouping, terms) = group_columns(data.layout, &request.fixed);
+    let (grouping, terms) = group_columns(data.layout, &request.fixed, request.alpha == 0.0);
     let (rows, width) = (data.rows.count(), grouping.columns.len() - 1);
     let penalised_width: usize = grouping.places[grouping.free..].iter().map(|own| own.len()).sum();
     let schedule = |scaling: Scaling, sums: &[[f64; 3]]| Schedule {
@@ -159,9 +184,16 @@ fn gather(
         }
     }
     let coefficient = |i: usize, j: usize| stops[j].fit.coefficients[place[model[columns[i]]]];
+    let errors: Vec<(f64, f64)> = stops.iter().map(|stop| mean_and_error(&stop.errors)).collect();
+    let best = (0..stops.len()).min_by(|&a, &b| errors[a].0.abs().total_cmp(&errors[b].0.abs()));
+    let paired = |stop: &Stop| {
+        let folds = stop.errors.iter().zip(&stops[best.unwrap_or(0)].errors);
+        mean_and_error(&Vec::from_iter(folds.map(|(own, best)| (own.0 - best.0, own.1)))).1
+    };
     PenalizedPath {
         lambdas: stops.iter().map(|stop| stop.lambda).collect(),
-        errors: stops.iter().map(|stop| stop.error).collect(),
+        paired_errors: stops.iter().map(paired).collect(),
+        errors,
         converged: stops.iter().map(|stop| stop.converged).collect(),
         coding: layout.coding(&all),
         coefficients: Mat::from_fn(columns.len(), stops.len(), coefficient),

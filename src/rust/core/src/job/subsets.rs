@@ -5,6 +5,7 @@ use super::{CriterionName, Data, Request, Validation, Workspace};
 use crate::criterion::{Criterion, Kind};
 use crate::model::{Fit, Fitted, Health, Model};
 use crate::search::round::Round;
+use crate::search::stepwise::{Direction, Rules, search};
 use crate::search::subsets::listing::{Listing, combinations, count};
 use crate::search::subsets::tree::Tree;
 use crate::search::subsets::{Board, Entry, Goal, Orthogonal};
@@ -14,6 +15,8 @@ use crate::{Error, Monitor, Result};
 const ROOM_PER_MODEL: f64 = 50.0;
 /// The most operations that are worth spending on a listing when a tree could do the job.
 const CHEAP_LISTING: f64 = 3e7;
+
+const MOST_WITH_RIVALS: f64 = 1024.0;
 
 /// Nothing bounds a measure of accuracy, so every model is fitted in every fold.
 const MOST_VALIDATED: f64 = 65_536.0;
@@ -151,6 +154,10 @@ impl<'s> Search<'s> {
             unconverged = self.branch(&smallest, &board, by_press)?;
         }
 
+        if !keeps_all && board.is_out_of_time() {
+            self.offer_stepwise_choices(&board, by_press)?;
+        }
+
         let (mut lists, gap) = board.finish();
         lists.par_iter_mut().try_for_each(|entries| {
             if !keeps_all {
@@ -179,6 +186,31 @@ impl<'s> Search<'s> {
         })
     }
 
+    /// A search that has run out of time must still do as well as the stepwise ones.
+    fn offer_stepwise_choices(&self, board: &Board, by_press: bool) -> Result<()> {
+        let (goal, terms) = (self.goal, &self.workspace.data.layout.terms);
+        let mut searches =
+            vec![(Direction::Forward, goal.fixed.clone()), (Direction::Both, goal.fixed.clone())];
+        if self.workspace.full_rank()? <= goal.max_rank.min(self.workspace.data.rows.count() - 1) {
+            searches.push((Direction::Backward, terms.all()));
+        }
+        searches.into_par_iter().try_for_each(|(direction, start)| {
+            let rules = Rules {
+                fixed: goal.fixed.clone(),
+                max_terms: goal.max_terms,
+                max_rank: goal.max_rank,
+                ..Rules::new(direction)
+            };
+            let mut model = self.model(&start)?.with_press(by_press)?;
+            let mut chosen =
+                search(model.model_mut(), terms, &self.criterion, &rules, self.monitor)?.terms;
+            chosen.sort_unstable();
+            let fit = self.fresh_fit(&chosen, by_press)?;
+            board.offer(chosen, fit);
+            Ok(())
+        })
+    }
+
     /// A fit that does not depend on how a search reached the model.
     fn fresh_fit(&self, terms: &[usize], with_press: bool) -> Result<Fit> {
         Ok(self.model(terms)?.with_press(with_press)?.model().fit())
@@ -199,7 +231,12 @@ impl<'s> Search<'s> {
             width.min(rows)
         };
         let is_cheap = combinations(free, most) * (each + 200) as f64 <= CHEAP_LISTING;
-        Ok((is_cheap && (by_press || 4 * most < free))
+        // A fit that may be only a local minimum bounds nothing.
+        let design = self.workspace.compressed.problem.design;
+        let has_rivals =
+            data.glm_problem(design, self.monitor).is_some_and(|glm| glm.may_have_rival_minima());
+        Ok((has_rivals && combinations(free, most) <= MOST_WITH_RIVALS)
+            || (is_cheap && (by_press || 4 * most < free))
             || (width >= rows && self.workspace.full_rank()? >= rows))
     }
 

@@ -120,6 +120,13 @@ impl Data<'_> {
             .is_none_or(|glm| matches!(glm.family.distribution, Gaussian | Gamma | InverseGaussian))
     }
 
+    pub fn uses_f_test(&self) -> bool {
+        self.glm.is_none_or(|glm| {
+            glm.options.has_dispersion
+                && !matches!(glm.family.distribution, Distribution::NegativeBinomial { .. })
+        })
+    }
+
     /// Whether a saturated model has no value under this criterion.
     pub fn needs_residuals(&self, criterion: &Criterion) -> bool {
         matches!(criterion.kind, Kind::PValue { f_test: true, .. })
@@ -190,8 +197,8 @@ impl<'a> Workspace<'a> {
             Fitted::Linear(_) => self.model(&[]).map(|null| null.model().fit().deviance),
             Fitted::General(glm) => glm
                 .problem
-                .irls(&self.data.layout.model_columns(&[]), &[])
-                .map(|null| null.solution.deviance),
+                .minimum(&self.data.layout.model_columns(&[]), &[])
+                .map(|null| null.0.deviance),
         };
         deviance.unwrap_or(f64::NAN)
     }
@@ -223,14 +230,7 @@ impl<'a> Workspace<'a> {
             AdjustedR2 => Kind::AdjustedR2 { null_variance: self.model(&[])?.dispersion() },
             Press => Kind::Measure { score: false },
             Accuracy(measure) => Kind::Measure { score: measure.is_classification() },
-            PValue { enter, remove } => Kind::PValue {
-                enter,
-                remove,
-                f_test: data.glm.is_none_or(|glm| {
-                    glm.options.has_dispersion
-                        && !matches!(glm.family.distribution, Distribution::NegativeBinomial { .. })
-                }),
-            },
+            PValue { enter, remove } => Kind::PValue { enter, remove, f_test: data.uses_f_test() },
             StepGlm => {
                 let gaussian =
                     data.glm.is_none_or(|glm| glm.family.distribution == Distribution::Gaussian);

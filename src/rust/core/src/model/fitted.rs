@@ -19,6 +19,8 @@ pub struct Health {
     pub nearly_aliased: Vec<usize>,
     pub separating: Vec<usize>,
     pub unconverged: Option<Vec<usize>>,
+    /// Some means are at the edge of their range.
+    pub is_at_edge: bool,
     pub theta: Option<f64>,
 }
 
@@ -29,6 +31,7 @@ impl Health {
         if self.separating.is_empty() {
             self.separating = earlier.separating;
         }
+        self.is_at_edge |= earlier.is_at_edge;
         self.nearly_aliased.extend(earlier.nearly_aliased);
         self
     }
@@ -83,6 +86,15 @@ impl Fitted<'_> {
         }
     }
 
+    /// Pearson's statistic, which for least squares is RSS.
+    pub fn pearson(&self) -> Result<f64> {
+        match self {
+            Self::Linear(model) => Ok(model.fit().deviance),
+            Self::General(model) => model.problem.pearson(&model.solution),
+            Self::Validated(model) => model.whole.pearson(),
+        }
+    }
+
     pub fn health(&self) -> Result<Health> {
         Ok(match self {
             Self::Validated(model) => {
@@ -109,6 +121,7 @@ impl Fitted<'_> {
                 nearly_aliased: Vec::new(),
                 separating: model.problem.separating_terms(&model.solution)?,
                 unconverged: model.unconverged(),
+                is_at_edge: model.problem.is_at_edge(&model.solution)?,
                 theta: match model.problem.family.distribution {
                     Distribution::NegativeBinomial { theta } => Some(theta),
                     _ => None,

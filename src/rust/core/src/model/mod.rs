@@ -23,7 +23,7 @@ pub struct Fit {
     pub deviance: f64,
     /// AIC less twice the rank; NaN where there is no likelihood.
     pub misfit: f64,
-    /// The dispersion by which `step()` would scale deviances against this model's.
+    /// The dispersion by which tests and `step()` scale deviances against this model's.
     pub dispersion: f64,
     /// A measure that needs the rows, such as PRESS, where one was asked for.
     pub measure: f64,

@@ -16,6 +16,8 @@ pub struct HeldOut<'a> {
     /// For least squares its response is less the offset, and `factor` is its compression.
     pub problem: &'a Regression<'a>,
     pub factor: &'a Factor,
+    /// The same without stand-ins for unseen levels, as the other folds' models train on it.
+    pub for_training: &'a Factor,
     /// For a GLM, the rows' own responses and offsets.
     pub glm: Option<Problem<'a>>,
     pub monitor: &'a Monitor,

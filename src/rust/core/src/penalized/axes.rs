@@ -1,13 +1,14 @@
 //! The coordinates in which a fit is penalised. Each group's columns are centred and made
-//! orthonormal on the fit's own rows, so no coding of a term changes the result.
+//! orthonormal on the fit's own rows, so no coding of a term changes the result. Ridge instead
+//! charges a factor the same for each level's effect, so that thin levels shrink the most.
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::{Mat, Side};
 
 use super::quadratic::Group;
 use crate::linalg::cholesky::{Cholesky, duals};
-use crate::{Monitor, Result};
+use crate::{Error, Monitor, Result};
 
 /// The columns in use, with the constant first, and their division into groups. Elsewhere a column
 /// is known by its place in this list.
@@ -17,6 +18,8 @@ pub struct Grouping {
     /// The number of leading groups that are not penalised. The intercept is the first, if any.
     pub free: usize,
     pub intercept: bool,
+    /// For each group that is penalised level by level, the quadratic form to be charged.
+    pub level_penalties: Vec<Option<Mat<f64>>>,
 }
 
 pub struct Axes<'a> {
@@ -29,6 +32,30 @@ pub struct Axes<'a> {
     firsts: Vec<usize>,
 }
 
+/// Combinations of `size` columns, one in each column, that are orthonormal under a factored form.
+fn orthonormal_axes(factor: &Cholesky, size: usize) -> Mat<f64> {
+    let (duals, mut axes) = (duals(factor.upper.as_ref()), Mat::zeros(size, factor.kept.len()));
+    for (place, &column) in factor.kept.iter().enumerate() {
+        axes.row_mut(column).copy_from(duals.col(place).transpose());
+    }
+    axes
+}
+
+/// `rank` uncorrelated axes, on which `penalty` is a plain sum of squares. Their mean variance is 1,
+/// so a balanced factor is charged as any other term is.
+fn level_axes(
+    penalty: &Mat<f64>,
+    moments: &Mat<f64>,
+    rank: usize,
+    monitor: &Monitor,
+) -> Result<Mat<f64>> {
+    let axes = orthonormal_axes(&Cholesky::new(penalty.as_ref(), 1e-11, monitor)?, penalty.ncols());
+    let eigen = (axes.transpose() * moments * &axes).self_adjoint_eigen(Side::Lower);
+    let (eigen, rank) = (eigen.map_err(|_| Error::ResponseRange)?, rank.min(axes.ncols()));
+    let scale = (rank as f64 / eigen.S().column_vector().sum()).sqrt();
+    Ok(&axes * eigen.U().subcols(axes.ncols() - rank, rank) * scale)
+}
+
 impl<'a> Axes<'a> {
     /// `moment` is the mean product of two columns.
     pub fn new(
@@ -39,7 +66,7 @@ impl<'a> Axes<'a> {
         let mut means: Vec<f64> = (0..grouping.columns.len()).map(|j| moment(j, 0)).collect();
         means[0] = 0.0;
         let (mut weights, mut firsts) = (Vec::new(), vec![0]);
-        for places in &grouping.places {
+        for (places, penalty) in grouping.places.iter().zip(&grouping.level_penalties) {
             let (first, size) = (places.start, places.len());
             if size == 1 {
                 let raw = moment(first, first);
@@ -57,15 +84,16 @@ impl<'a> Axes<'a> {
                     covariance * f64::from(i != j || covariance > 1e-11 * raw[(i, j)])
                 });
                 let mut factor = Cholesky::new(centred.as_ref(), 1e-11, monitor)?;
+                let mut moments = &centred;
                 // Columns that span the constant must stand in for a missing intercept.
                 if !grouping.intercept && factor.kept.len() < size {
-                    factor = Cholesky::new(raw.as_ref(), 1e-11, monitor)?;
+                    (factor, moments) = (Cholesky::new(raw.as_ref(), 1e-11, monitor)?, &raw);
                 }
-                for axis in duals(factor.upper.as_ref()).row_iter() {
-                    let start = weights.len();
-                    weights.resize(start + size, 0.0);
-                    factor.kept.iter().zip(axis.iter()).for_each(|(j, &w)| weights[start + j] = w);
-                }
+                let axes = match penalty {
+                    Some(penalty) => level_axes(penalty, moments, factor.kept.len(), monitor)?,
+                    None => orthonormal_axes(&factor, size),
+                };
+                (0..axes.ncols()).for_each(|j| weights.extend(axes.col_as_slice(j)));
             }
             firsts.push(weights.len());
         }

@@ -83,8 +83,8 @@ pub struct Schedule<'s> {
 pub struct Stop {
     pub lambda: f64,
     pub fit: Snapshot,
-    /// The weighted mean of the folds' mean deviances, and its standard error.
-    pub error: (f64, f64),
+    /// Each fold's mean deviance and weight.
+    pub errors: Vec<(f64, f64)>,
     pub converged: bool,
 }
 
@@ -144,8 +144,8 @@ impl Schedule<'_> {
             let now = fits.descents()[0].value;
             if is_reported {
                 let converged = fits.descents().iter().all(|descent| descent.converged);
-                let error = mean_and_error(&fits.held_out()?);
-                stops.push(Stop { lambda, fit: fits.snapshot(), error, converged });
+                let errors = fits.held_out()?;
+                stops.push(Stop { lambda, fit: fits.snapshot(), errors, converged });
             }
             let is_flat = loss - now <= gain && loss - now < 1e-5 * now;
             // A GLM that explains nearly everything is on its way to separation.
@@ -159,7 +159,8 @@ impl Schedule<'_> {
     }
 }
 
-fn mean_and_error(folds: &[(f64, f64)]) -> (f64, f64) {
+/// The weighted mean of the folds' errors, and its standard error.
+pub fn mean_and_error(folds: &[(f64, f64)]) -> (f64, f64) {
     let weight: f64 = folds.iter().map(|fold| fold.1).sum();
     let mean = folds.iter().map(|(error, own)| error * own / weight).sum::<f64>();
     let deviations: Vec<f64> =

@@ -148,6 +148,17 @@ impl Quadratic<'_> {
         for &g in groups {
             let group = &self.groups[g];
             let (range, (lasso, ridge)) = (group.range.clone(), self.penalty.on(group));
+            // A ridge alone does not tie a group's coordinates, whose curvatures may differ widely.
+            if lasso == 0.0 && ridge > 0.0 && range.len() > 1 {
+                for j in range {
+                    let curvature = norm_squared(self.column(j)).max(1e-200);
+                    let slope = self.slope(j, at) + ridge * at.beta[j];
+                    at.beta[j] -= slope / (curvature + ridge);
+                    axpy(-slope / (curvature + ridge), self.column(j), &mut at.image);
+                    largest = largest.max(slope.abs() / curvature.sqrt());
+                }
+                continue;
+            }
             pull.clear();
             pull.extend(range.clone().map(|j| -self.slope(j, at)));
             if length(&pull) <= lasso && length(&at.beta[range.clone()]) == 0.0 {

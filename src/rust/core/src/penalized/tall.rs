@@ -119,7 +119,7 @@ impl<'a> Tall<'a> {
         let size = grouping.columns.len() + 1;
 
         let products = |part: &HeldOut| {
-            let (factor, last) = (part.factor.view(), part.factor.norms.len() - 1);
+            let (factor, last) = (part.for_training.view(), part.factor.norms.len() - 1);
             let column = |j: usize| grouping.columns.get(j).copied().unwrap_or(last);
             let columns = Mat::from_fn(factor.nrows(), size, |i, j| factor[(i, column(j))]);
             columns.transpose() * &columns

@@ -132,13 +132,13 @@ impl<'b> Board<'b> {
         list.entries.insert(place, entry);
 
         let Some(last) = list.entries.get(nbest - 1) else { return };
-        let (loss, limit) =
-            (last.loss, last.loss + self.criterion.slack(&last.fit, last.terms.len(), MARGIN));
+        let limit = last.loss + self.criterion.slack(&last.fit, last.terms.len(), MARGIN);
         // Exact ties, as among perfect fits, are already in their final order.
-        let mut place = 0;
+        let (mut previous, mut equals) = (f64::NAN, 0);
         list.entries.retain(|entry| {
-            place += 1;
-            place <= nbest || (loss < entry.loss && entry.loss <= limit)
+            equals = if entry.loss == previous { equals + 1 } else { 0 };
+            previous = entry.loss;
+            entry.loss <= limit && equals < nbest
         });
         if limit < list.limit {
             list.limit = limit;
