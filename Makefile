@@ -55,6 +55,7 @@ lint: install
 	cargo fmt $(MANIFEST) --all --check
 	$(CARGO) clippy $(MANIFEST) --locked --workspace --all-targets -- -D warnings
 	$(RUN) air format --check .
+	$(RUN) Rscript tools/layers.R
 	$(RUN) Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
 drift: document
@@ -80,7 +81,7 @@ check: dist
 site: install
 	$(RUN) Rscript -e 'pkgdown::build_site(install = FALSE)'
 	mkdir -p "$(BUILD)/site/docs"
-	for page in speed release; do \
+	for page in speed error-rates saved-format release; do \
 	  $(RUN) pandoc -s -f gfm -M pagetitle=$$page -V maxwidth=64em docs/$$page.md \
 	    -o "$(BUILD)/site/docs/$$page.html"; \
 	done

@@ -1,8 +1,7 @@
 # A *piece* summarises some rows. It has:
-# * a `spec` whose data are a few sample rows, one for each level of each factor, so that types and
-#   levels come from the same code as for data in memory;
-# * the `levels` of each variable, or its number of columns, which fix the *base columns*: the
-#   constant, each term's numbers in each cell of its factors, and the response;
+# * a `sample`: `terms`, and `rows` with one for each level of each factor, so that types and levels
+#   come from the same code as for data in memory;
+# * the `levels` of each variable, or its number of columns, which fix the base columns;
 # * for each fold a triangular factor of those columns less their `shifts`;
 # * the count of `rows`, each variable's `scan`, the `log_weights`, and the `settings` that two
 #   pieces must share;
@@ -15,63 +14,74 @@ compress_chunk <- function(chunk, recipe, task) {
   if (nrow(chunk) == 0) {
     return(list(incomplete = 0))
   }
-  spec <- chunk_spec(chunk, recipe)
-  values <- read_values(spec)
-  fixed <- tryCatch(silently(fix_rows(spec, values)), varselr_error_no_rows = identity)
+  problem <- chunk_problem(chunk, recipe)
+  terms <- problem$terms
+  values <- read_values(terms, problem$rows)
+  fixed <- tryCatch(silently(fix_rows(problem$rows, values)), varselr_error_no_rows = identity)
   if (inherits(fixed, "error")) {
     return(list(incomplete = fixed$incomplete, culprits = fixed$variable))
   }
-  spec <- fixed$spec
+  rows <- fixed$rows
   # A small chunk may well have a level for each row. A large one would need a huge summary.
-  if (row_count(spec) >= 1000) {
-    silently(check_factors(spec, values))
+  if (row_count(rows) >= 1000) {
+    silently(check_factors(terms, rows, values))
   }
-  columns <- values$columns
-  columns[values$is_factor] <- lapply(columns[values$is_factor], drop_unused_levels, spec$rows)
-  design <- assemble_design(
-    spec,
-    list(columns = columns, levels = vapply(columns, nlevels, 1L)),
-    values,
-    fixed$scan
+  # Every level gets a column, whatever the contrasts are to be.
+  factors <- frame_names(terms$variables[values$is_factor])
+  learnt <- learn_columns(
+    new_blueprint(lapply(rlang::set_names(factors), function(name) "contr.treatment")),
+    terms,
+    rows,
+    values
   )
-  design$intercept <- TRUE
-  design$contrasts <- lapply(design$levels, function(count) if (count > 0) diag(count))
-  folds <- chunk_folds(spec, recipe)
+  columns <- learnt$columns
+  design <- new_design(revise(problem, rows = rows), learnt, values, fixed$scan, TRUE)
+  widths <- term_widths(design)
+  check_columns(widths, 48 * sum(widths) * min(sum(widths), design$size), design$labels)
+  design <- revise(
+    design,
+    intercept = TRUE,
+    contrasts = lapply(design$levels, function(count) if (count > 0) diag(count))
+  )
+  folds <- chunk_folds(terms, rows, recipe)
   found <- run_job(
     "chunk",
     design,
     list(count = length(folds$names), ids = folds$ids, seed = task$seed)
   )
   firsts <- lapply(columns[values$is_factor], function(x) {
-    match(seq_len(nlevels(x)), take_rows(unclass(x), spec$rows))
+    match(seq_len(nlevels(x)), take_rows(unclass(x), rows$used))
   })
   list(
     name = task$name,
-    spec = replace(resample_spec(spec, unique(c(1, unlist(firsts)))), "weights", list(NULL)),
+    sample = list(
+      terms = terms,
+      rows = copy_rows(revise(rows, weights = NULL), unique(c(1, unlist(firsts))))
+    ),
     levels = lapply(columns, function(x) levels(x) %||% NCOL(x)),
     folds = `names<-`(found$folds, folds$names),
     shifts = found$shifts,
-    rows = as.double(row_count(spec)),
+    rows = as.double(row_count(rows)),
     scan = lapply(fixed$scan, function(x) `names<-`(x[seq_along(columns)], names(columns))),
     log_weights = sum(log(design$weights %||% 1)),
     settings = list(
-      terms = sort(term_labels(spec), method = "radix"),
-      response = spec$response,
-      offsets = spec$offsets,
-      intercept = spec$intercept,
-      columns = sort(names(spec$data), method = "radix"),
-      constants = Filter(is.atomic, spec$scope[names(spec$scope) %in% all.vars(recipe$formula)]),
+      terms = sort(term_labels(terms), method = "radix"),
+      response = terms$response,
+      offsets = terms$offsets,
+      intercept = terms$intercept,
+      columns = sort(names(rows$data), method = "radix"),
+      constants = Filter(is.atomic, terms$scope[names(terms$scope) %in% all.vars(recipe$formula)]),
       weights = recipe$weights,
       folds = if (is.null(folds$ids)) length(folds$names) else recipe$folds
     ),
-    incomplete = length(spec$incomplete),
-    culprits = spec$culprits
+    incomplete = length(rows$lost$incomplete),
+    culprits = rows$lost$culprits
   )
 }
 
-chunk_spec <- function(chunk, recipe) {
-  spec <- parse_formula(recipe$formula, names(chunk))
-  expressions <- c(spec_expressions(spec), recipe$weights)
+chunk_problem <- function(chunk, recipe) {
+  terms <- parse_formula(recipe$formula, names(chunk))
+  expressions <- c(all_expressions(terms), recipe$weights)
   used <- variables_in(c(expressions, recipe$folds))
   symbols <- symbol_names(Filter(is.name, expressions))
   absent <- union(
@@ -81,26 +91,41 @@ chunk_spec <- function(chunk, recipe) {
   if (length(absent) > 0) {
     fail("unknown_variable", "It has no column {quoted(absent)}.", variable = absent)
   }
-  spec$data <- find_values(intersect(used, names(chunk)), chunk, emptyenv())
-  spec$scope <- recipe$scope[!names(recipe$scope) %in% names(spec$data)]
-  spec$count <- nrow(chunk)
-  spec$na_action <- "na.omit"
-  env <- spec_environment(spec, list())
-  check_rowwise(c(Filter(is.call, expressions), recipe$folds), spec$data, env)
-  spec$weights <- check_weights(own_column(evaluate(recipe$weights, spec$data, env)), spec$count)
-  spec
+  data <- find_values(intersect(used, names(chunk)), chunk, emptyenv())
+  terms <- revise(terms, scope = recipe$scope[!names(recipe$scope) %in% names(data)])
+  env <- scope_environment(terms)
+  check_rowwise(c(Filter(is.call, expressions), recipe$folds), data, env)
+  weights <- check_weights(own_column(evaluate(recipe$weights, data, env)), nrow(chunk))
+  new_problem(terms, new_rows(data, nrow(chunk), weights = weights))
+}
+
+check_rowwise <- function(expressions, data, env) {
+  for (expr in expressions) {
+    if (!is_rowwise(expr, data, env)) {
+      fail(
+        "term",
+        c(
+          "{quoted(deparse1(expr))} may depend on other rows than its own, so it cannot be computed
+           chunk by chunk.",
+          i = "Fix its knots, breaks, centre or units in the formula, or compute it in the source.
+           {.help vs_compress} lists the functions that are allowed."
+        ),
+        term = deparse1(expr)
+      )
+    }
+  }
 }
 
 most_folds <- 100
 
 # The `names` of the folds and, unless they are to be dealt, each row's place among them.
-chunk_folds <- function(spec, recipe) {
-  folds <- evaluate(recipe$folds, spec$data, spec_environment(spec, list()))
-  if (!any(all.vars(recipe$folds) %in% names(spec$data))) {
+chunk_folds <- function(terms, rows, recipe) {
+  folds <- evaluate(recipe$folds, rows$data, scope_environment(terms))
+  if (!any(all.vars(recipe$folds) %in% names(rows$data))) {
     check_number(folds, min = 1, max = most_folds, whole = TRUE)
     return(list(names = as.character(seq_len(folds))))
   }
-  folds <- take_rows(folds, spec$rows)
+  folds <- take_rows(folds, rows$used)
   ids <- unique(folds)
   check_fold_ids(ids)
   list(names = as.character(ids), ids = match(folds, ids))
@@ -112,13 +137,15 @@ check_fold_ids <- function(ids) {
   }
 }
 
+merge_triangles <- function(stacks) run_engine(engine_triangles, stacks)
+
 merge_pieces <- function(old, new) {
   lost <- list(
     incomplete = old$incomplete + new$incomplete,
     culprits = union(old$culprits, new$culprits)
   )
-  if (is.null(old$spec) || is.null(new$spec)) {
-    return(replace(if (is.null(new$spec)) old else new, names(lost), lost))
+  if (is.null(old$sample) || is.null(new$sample)) {
+    return(replace(if (is.null(new$sample)) old else new, names(lost), lost))
   }
   merge <- function() {
     merged <- merge_samples(old, new)
@@ -148,48 +175,36 @@ merge_samples <- function(old, new) {
       "The summaries differ in their {names(which(differs))}, so they cannot be merged."
     )
   }
-  for (name in names(old$spec$data)) {
-    check_same_type(old$spec$data[[name]], new$spec$data[[name]], name, "source")
-    coding <- function(x) {
-      if (!is.null(attr(x, "contrasts"))) attributes(x)[c("levels", "contrasts")]
-    }
-    if (!identical(coding(old$spec$data[[name]]), coding(new$spec$data[[name]]))) {
+  before <- old$sample$rows$data
+  after <- new$sample$rows$data
+  coding <- function(x) if (!is.null(attr(x, "contrasts"))) attributes(x)[c("levels", "contrasts")]
+  for (name in names(before)) {
+    check_same_type(before[[name]], after[[name]], name, "source")
+    if (!identical(coding(before[[name]]), coding(after[[name]]))) {
       fail("design", "{quoted(name)} has other contrasts or levels than in the earlier data.")
     }
   }
   if (identical(old$levels, new$levels)) {
     return(old)
   }
-  spec <- old$spec
-  spec$data <- as.list(rbind(new_table(spec$data), new_table(new$spec$data)))
-  for (name in names(Filter(is.factor, spec$data))) {
-    attr(spec$data[[name]], "contrasts") <- attr(old$spec$data[[name]], "contrasts")
+  data <- as.list(rbind(new_table(before), new_table(after)))
+  for (name in names(Filter(is.factor, data))) {
+    attr(data[[name]], "contrasts") <- attr(before[[name]], "contrasts")
   }
-  spec$count <- spec$count + new$spec$count
-  factors <- Filter(is.factor, read_values(spec)$columns)
+  rows <- new_rows(data, old$sample$rows$count + new$sample$rows$count)
+  factors <- Filter(is.factor, read_values(old$sample$terms, rows)$columns)
   old$levels[names(factors)] <- lapply(factors, function(x) levels(droplevels(x)))
-  is_first <- Reduce(`|`, lapply(factors, Negate(duplicated)), seq_len(spec$count) == 1)
-  old$spec <- resample_spec(spec, which(is_first))
+  is_first <- Reduce(`|`, lapply(factors, Negate(duplicated)), seq_len(rows$count) == 1)
+  old$sample$rows <- copy_rows(rows, which(is_first))
   old
 }
-
-# For each term, the levels or number of columns of its variables, the fastest to vary first.
-base_dimensions <- function(spec, levels, terms = seq_along(spec$terms)) {
-  lapply(spec$terms[terms], function(term) {
-    own <- levels[names(spec$variables)[term]]
-    is_factor <- vapply(own, is.character, NA)
-    c(rev(own[is_factor]), lapply(own[!is_factor], seq_len))
-  })
-}
-
-base_widths <- function(dimensions) vapply(dimensions, function(own) prod(lengths(own)), 1)
 
 # Where the base columns of a `piece` are among those of `merged`.
 base_places <- function(piece, merged) {
   if (identical(piece$levels, merged$levels)) {
     return(seq_along(piece$shifts))
   }
-  all <- base_dimensions(merged$spec, merged$levels)
+  all <- base_dimensions(merged$sample$terms, merged$levels)
   ends <- 1 + cumsum(base_widths(all))
   place <- function(own, label) {
     cells <- array(
@@ -198,16 +213,16 @@ base_places <- function(piece, merged) {
     )
     do.call(`[`, c(list(cells), unname(Map(match, own, all[[label]]))))
   }
-  own <- base_dimensions(piece$spec, piece$levels)
+  own <- base_dimensions(piece$sample$terms, piece$levels)
   c(1, unlist(Map(place, own, names(own)), use.names = FALSE), max(ends, 1) + 1)
 }
 
 merge_factors <- function(merged, old, new) {
   names <- union(names(old$folds), names(new$folds))
   check_fold_ids(names)
-  widths <- base_widths(base_dimensions(merged$spec, merged$levels))
+  widths <- base_widths(base_dimensions(merged$sample$terms, merged$levels))
   size <- sum(widths) + 2
-  check_columns(widths, 32 * length(names) * size^2, term_labels(merged$spec))
+  check_columns(widths, 32 * length(names) * size^2, term_labels(merged$sample$terms))
   pieces <- list(old, new)
   places <- lapply(pieces, base_places, merged)
   if (anyNA(unlist(places))) {

@@ -28,6 +28,10 @@ engine_triangles <- function(stacks, host) .Call(wrap__engine_triangles, stacks,
 
 engine_forest <- function(forest, trial, host) .Call(wrap__engine_forest, forest, trial, host)
 
-engine_measure <- function(observed, predicted, weights, names, threshold) .Call(wrap__engine_measure, observed, predicted, weights, names, threshold)
+engine_score <- function(observed, predicted, weights, likelihood, names, threshold) .Call(wrap__engine_score, observed, predicted, weights, likelihood, names, threshold)
+
+engine_predict <- function(design, terms, coefficients, host) .Call(wrap__engine_predict, design, terms, coefficients, host)
+
+engine_infer <- function(calls, host) .Call(wrap__engine_infer, calls, host)
 
 engine_cores <- function() .Call(wrap__engine_cores)

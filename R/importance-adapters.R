@@ -41,16 +41,6 @@ adapt_model <- function(object, env) {
   }
 }
 
-# The value of a question that a model may not answer, or `NULL`.
-ask <- function(expr) attempt(suppressWarnings(suppressMessages(expr)))
-
-# A saved model's methods are not registered until its package is loaded.
-need_package <- function(package) {
-  if (!requireNamespace(package, quietly = TRUE)) {
-    fail("package", "This model needs the package {.pkg {package}}. Install it first.")
-  }
-}
-
 adapt_caret <- function(object, env) {
   need_package("caret")
   stored <- object$trainingData

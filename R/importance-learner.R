@@ -1,15 +1,15 @@
 # Fits a forest or network to a design's terms, with a suggested package, and scores them.
 
-score_by_learner <- function(input, arguments) {
-  if (is.null(input$spec$response)) {
+score_by_learner <- function(problem, arguments) {
+  if (is.null(problem$terms$response)) {
     fail("formula", "The formula needs a response, as in {.code y ~ x}.")
   }
-  is_main <- input$design$orders == 1
-  labels <- input$design$labels[is_main]
+  is_main <- problem$design$orders == 1
+  labels <- problem$design$labels[is_main]
   if (!all(is_main)) {
     tell(
       "set_aside",
-      "Set aside {quoted(input$design$labels[!is_main])}: a {arguments$model} finds interactions
+      "Set aside {quoted(problem$design$labels[!is_main])}: a {arguments$model} finds interactions
        itself."
     )
   }
@@ -17,28 +17,35 @@ score_by_learner <- function(input, arguments) {
     return(list(term = character(), importance = numeric()))
   }
   if (arguments$model == "network") {
-    check_matrix(row_count(input$spec), sum(term_widths(input$design)[is_main]))
+    check_matrix(problem$design$size, sum(term_widths(problem$design)[is_main]))
   }
-  columns <- training_rows(input)$columns[unlist(input$spec$terms[is_main])]
+  need_cases(problem$rows)
+  columns <- lapply(
+    problem$design$columns[unlist(problem$terms$members[is_main])],
+    take_rows,
+    problem$design$rows
+  )
   score <- if (arguments$model == "forest") score_by_forest else score_by_network
-  c(list(term = labels), score(columns, learner_target(input, arguments$model), arguments))
+  c(list(term = labels), score(columns, learner_target(problem, arguments$model), arguments))
 }
 
 # The response `y`, which is a factor for classes, and any `weights`.
-learner_target <- function(input, model) {
-  design <- input$design
-  y <- design$response
-  weights <- design$weights
-  if (!is.null(design$offset) && identical(design$glm$link, "log")) {
-    y <- y / exp(design$offset)
-    weights <- weights * if (design$glm$distribution == "poisson") exp(design$offset) else 1
-  } else if (!is.null(design$offset) && is.null(design$glm) && is.null(design$classes)) {
-    y <- y - design$offset
-  } else if (!is.null(design$offset)) {
+learner_target <- function(problem, model) {
+  design <- problem$design
+  target <- if (is.null(design$offset)) {
+    list(y = design$response, weights = design$weights)
+  } else if (is.null(design$classes)) {
+    problem$family$rates(design)
+  }
+  if (is.null(target)) {
     fail("unsupported", "A {model} can take an offset only with the identity or log link.")
   }
-  is_classes <- !is.null(design$classes) || (is_binomial(design) && all(y == 0 | y == 1))
-  list(y = if (is_classes) factor(y) else y, weights = if (length(unique(weights)) > 1) weights)
+  y <- target$y
+  is_classes <- !is.null(design$classes) || (problem$family$has_classes && all(y == 0 | y == 1))
+  list(
+    y = if (is_classes) factor(y) else y,
+    weights = if (length(unique(target$weights)) > 1) target$weights
+  )
 }
 
 # A data frame with a column for each of a matrix's, and the attribute `term_of`.

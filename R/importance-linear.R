@@ -1,18 +1,53 @@
 # Standardised coefficients, and what stands for them in a term of several columns.
 
+# A *fit* is a prepared problem with the estimates of all its terms.
+with_estimates <- function(problem, estimates = run_job("estimate", problem$design)$model) {
+  revise(
+    problem,
+    coefficients = estimates$coefficients,
+    coding = estimates$coding,
+    rank = estimates$rank,
+    deviance = estimates$deviance
+  )
+}
+
+# A term's part of the linear predictor.
+term_part <- function(term, fit) {
+  design <- fit$design
+  is_own <- coefficient_terms(fit) == term
+  members <- fit$terms$members[[term]]
+  if (sum(is_own) == 1 && length(members) == 1 && design$levels[[members]] == 0) {
+    return(
+      sum(fit$coefficients[is_own], na.rm = TRUE) *
+        c(take_rows(bare(design$columns[[members]]), design$rows))
+    )
+  }
+  predict_link(revise(design, offset = NULL), fit$coefficients * is_own)
+}
+
+least_squares_design <- function(design, response, weights) {
+  revise(
+    design,
+    response = response,
+    weights = weights,
+    offset = NULL,
+    likelihood = NULL,
+    extras = NULL
+  )
+}
+
 coefficient_importance <- function(fit, removes_chance = FALSE) {
   design <- fit$design
-  columns <- training_rows(fit)$columns
-  evaluate_term <- term_evaluator(fit)
+  need_cases(fit$rows)
   active <- active_terms(fit)
   importance <- numeric(length(design$labels))
   direction <- coefficient_signs(fit)
   inherited <- vector("list", length(importance))
-  spread <- weighted_sd(design$weights, row_count(fit$spec))
+  spread <- weighted_sd(design$weights, fit$design$size)
   # Interactions come last, and pass down what their margins can express.
-  for (term in rev(as_model(fit$spec, active))) {
-    part <- evaluate_term(term, columns) + (inherited[[term]] %||% 0)
-    margins <- if (design$orders[[term]] > 1) setdiff(which(is_margin_of(fit$spec, term)), term)
+  for (term in rev(as_model(fit$terms, active))) {
+    part <- term_part(term, fit) + (inherited[[term]] %||% 0)
+    margins <- if (design$orders[[term]] > 1) setdiff(which(is_margin_of(fit$terms, term)), term)
     shares <- if (length(margins) > 0) margin_shares(fit, part, margins)
     for (i in seq_along(shares)) {
       inherited[[margins[[i]]]] <- (inherited[[margins[[i]]]] %||% 0) + shares[[i]]
@@ -25,7 +60,7 @@ coefficient_importance <- function(fit, removes_chance = FALSE) {
     wide <- which(fit$coding$widths > 1)
     importance[wide] <- spreads_beyond_chance(fit, wide)
   }
-  unit <- if (is.null(design$glm)) spread(design$response - (design$offset %||% 0)) else 1
+  unit <- if (fit$family$is_linear) spread(design$response - (design$offset %||% 0)) else 1
   list(
     term = design$labels,
     importance = importance / if (unit > 0) unit else 1,
@@ -35,11 +70,9 @@ coefficient_importance <- function(fit, removes_chance = FALSE) {
 
 # Each margin's part of the least-squares fit of `values` on them all.
 margin_shares <- function(fit, values, margins) {
-  input <- model_input(replace(fit$spec, "intercept", TRUE), fit$design$labels[margins])
-  input$design[c("glm", "offset")] <- NULL
-  input$design$response <- values
-  own <- c(input, run_job("estimate", input$design))
-  lapply(seq_along(margins), term_evaluator(own), training_rows(own)$columns)
+  own <- with_terms(fit, revise(keep_terms(fit$terms, margins), intercept = TRUE))
+  own$design <- least_squares_design(own$design, values, own$design$weights)
+  lapply(seq_along(margins), term_part, with_estimates(own))
 }
 
 # Returns a function for the standard deviation, which is `sd()` where the weights are equal.
@@ -54,23 +87,25 @@ weighted_sd <- function(weights, count) {
 spreads_beyond_chance <- function(fit, terms, dispersion = NULL) {
   # A factor that stands in for the intercept must not be credited with the mean.
   if (
-    !fit$spec$intercept &&
-      any(fit$design$levels[unlist(fit$spec$terms[fit$design$orders == 1])] > 0)
+    !fit$terms$intercept &&
+      any(fit$design$levels[unlist(fit$terms$members[fit$design$orders == 1])] > 0)
   ) {
-    fit$spec$intercept <- TRUE
+    fit$terms$intercept <- TRUE
     fit <- fit_without(fit, integer())
   }
-  count <- row_count(fit$spec)
+  count <- fit$design$size
   tests <- run_job("test_terms", fit$design)
   working <- working_problem(fit)
   dispersion <- dispersion %||% dispersion_of(fit, working)
-  columns <- training_rows(fit)$columns
-  evaluate_term <- term_evaluator(fit)
   labels <- fit$design$labels
   aliased <- coefficient_terms(fit)[is.na(fit$coefficients)]
   spread <- function(term) {
     # A term is judged without those that contain it: its interactions, or a finer factor.
-    is_cover <- vapply(fit$spec$terms, function(other) all(fit$spec$terms[[term]] %in% other), NA)
+    is_cover <- vapply(
+      fit$terms$members,
+      function(other) all(fit$terms$members[[term]] %in% other),
+      NA
+    )
     if (tests$df[[term]] < fit$coding$widths[[term]] - sum(aliased == term)) {
       is_cover[aliased[aliased > term]] <- TRUE
     }
@@ -82,14 +117,14 @@ spreads_beyond_chance <- function(fit, terms, dispersion = NULL) {
     df <- tests$df[[term]]
     rise <- tests$deviance[[term]]
     # Thin levels inflate the deviance of a GLM. The score statistic keeps its mean.
-    evidence <- if (is.null(fit$design$glm) || df < 10) {
+    evidence <- if (fit$family$is_linear || df < 10) {
       rise
     } else {
       min(rise, score_statistic(fit, term))
     }
     # A level with no events has a huge coefficient and no working weight, so the deviance speaks
     # for it. The coefficients add what the term shares with correlated ones.
-    part <- if (fit$design$orders[[term]] == 1 && !term %in% aliased) evaluate_term(term, columns)
+    part <- if (fit$design$orders[[term]] == 1 && !term %in% aliased) term_part(term, fit)
     variance <- max(
       rise / sum(working$weights) * count / (count - 1),
       weighted_sd(working$weights, count)(part %||% 0)^2
@@ -100,15 +135,16 @@ spreads_beyond_chance <- function(fit, terms, dispersion = NULL) {
 }
 
 fit_without <- function(fit, terms) {
-  spec <- keep_terms(fit$spec, setdiff(seq_along(fit$spec$terms), terms))
-  input <- prepare(spec, as_given = TRUE)
-  c(input, run_job("estimate", input$design))
+  with_estimates(with_terms(
+    fit,
+    keep_terms(fit$terms, setdiff(seq_along(fit$terms$members), terms))
+  ))
 }
 
 # The `residuals` and `weights` of the least-squares problem that a fit solves last.
 working_problem <- function(fit) {
-  family <- family_object(fit$spec$family)
-  linear <- linear_predictor(fit, training_rows(fit))
+  family <- fit$family$stats()
+  linear <- predict_link(fit$design, fit$coefficients)
   mean <- family$linkinv(linear)
   slope <- family$mu.eta(linear)
   list(
@@ -119,10 +155,10 @@ working_problem <- function(fit) {
 
 # Counts can be overdispersed whatever their family says, but only if the deviance shows it too.
 dispersion_of <- function(fit, working) {
-  df <- max(row_count(fit$spec) - fit$rank, 1)
+  df <- max(fit$design$size - fit$rank, 1)
   pearson <- sum(working$weights * working$residuals^2) / df
-  is_binary <- is_binomial(fit$design) && all(fit$design$response %in% 0:1)
-  if (fit$design$glm$has_dispersion %||% TRUE) {
+  is_binary <- fit$family$has_classes && all(fit$design$response %in% 0:1)
+  if (fit$design$likelihood$has_dispersion %||% TRUE) {
     pearson
   } else if (is_binary) {
     1
@@ -133,8 +169,6 @@ dispersion_of <- function(fit, working) {
 
 score_statistic <- function(fit, term) {
   working <- working_problem(fit_without(fit, term))
-  design <- fit$design
-  design[c("glm", "offset")] <- NULL
-  design[c("response", "weights")] <- working
-  sum(working$weights * working$residuals^2) - run_job("estimate", design)$deviance
+  design <- least_squares_design(fit$design, working$residuals, working$weights)
+  sum(working$weights * working$residuals^2) - run_job("estimate", design)$model$deviance
 }

@@ -1,78 +1,50 @@
 # Repeats a whole selection on many samples of its rows.
 
-# The details of a selection that can be repeated on samples of `size(rows)` rows, with the
-# `design` of its first stage.
-resampling_input <- function(selection, size) {
+# What a repeat needs: the `stages`, the `room` that each takes, the first one's prepared `problem`,
+# whether its terms must be learnt again from each sample, and its `units`.
+resampling_input <- function(selection) {
   check_selection(selection)
   info <- details(selection)
-  is_foreign <- function(stage) stage$kind == "top" && is.null(stage$arguments[["model"]])
-  if (any(vapply(info$stages, is_foreign, NA))) {
-    fail(
-      "unsupported",
-      c(
-        "This selection ranks a model that was already fitted, which varselr cannot repeat.",
-        i = "Use {.code vs_importance(formula, data, model =)}."
-      )
-    )
-  }
-  check_raw_variables(info$spec)
-  calls <- Filter(is.call, spec_expressions(info$spec))
-  env <- spec_environment(info$spec, list())
-  info$shares_data <- all(vapply(calls, is_rowwise, NA, info$spec$data, env))
-  # Text becomes a factor once, and not in every sample.
-  is_text <- vapply(info$spec$data, is.character, NA) &
-    !names(info$spec$data) %in% variables_in(calls)
-  info$spec$data[is_text] <- lapply(info$spec$data[is_text], factor)
-  info$design <- silently(prepare(info$spec, as_given = TRUE, needs_response = FALSE))$design
-  info$units <- sampling_units(info, validated_groups(info$stages))
-  if (size(unit_count(info$units)) < if (is.null(info$units$groups)) 2 else 1) {
-    fail("sample_size", "There are too few rows to resample.")
-  }
-  info
-}
-
-# Rows that the user kept in one fold may be related, so they stay together.
-validated_groups <- function(stages) {
-  folds <- lapply(stages, function(stage) {
+  room <- vapply(info$stages, stage_room, 1)
+  problem <- open_problem(info$problem)
+  need_raw_variables(problem$rows)
+  problem <- ready_to_predict(silently(prepare(problem, as_given = TRUE, needs_response = FALSE)))
+  # Rows that the user kept in one fold may be related, so they stay together.
+  folds <- lapply(info$stages, function(stage) {
     stage$arguments$validation$folds %||% stage$arguments$folds
   })
-  groups <- Find(function(ids) isTRUE(attr(ids, "is_given")), folds)
-  c(groups)
-}
-
-needs_full_model <- function(stage) {
-  arguments <- stage$arguments
-  criterion <- arguments$criteria[[1]] %||% arguments[["criterion"]]
-  is_scaled <- !is.null(stage[["scale"]] %||% stage$scales[[1]]) && is.null(criterion$sigma2)
-  is_scaled ||
-    switch(
-      stage$kind,
-      path = arguments$starts_full,
-      subsets = is.null(arguments$max_terms),
-      screen = is.finite(arguments$vif),
-      top = arguments$model == "linear" && !arguments$is_penalized,
-      penalized = FALSE
-    )
-}
-
-# One result for each of `samples`. `draw(sample, units)` gives the places of its rows, and
-# `finish(runs, info)` turns runs into small results. A sample that fails has an `error`.
-resample <- function(info, samples, draw, finish) {
-  seeds <- draw_seeds(length(samples))
-  cells <- row_count(info$spec) * (sum(term_widths(info$design)) + 5)
-  info$batch <- min(max(thread_count(), 2e7 %/% cells), 100)
-  info$design <- info$design[c("response", "weights")]
-  # Each task for a worker carries the data, so they are few.
-  size <- if (worker_count() > 0) ceiling(length(samples) / (4 * worker_count())) else info$batch
-  tasks <- in_batches(
-    Map(function(sample, seed) list(sample = sample, seed = seed), samples, seeds),
-    size
+  units <- sampling_units(problem, c(Find(function(ids) isTRUE(attr(ids, "is_given")), folds)))
+  if (unit_count(units) < if (is.null(units$groups)) 4 else 2) {
+    fail("sample_size", "There are too few rows to resample.")
+  }
+  list(
+    stages = info$stages,
+    room = room,
+    problem = problem,
+    relearns = any(call_kinds(problem$blueprint) != "fixed"),
+    units = units
   )
+}
+
+# One result for each of `samples`. `draw(sample, units)` gives its rows, and `finish(runs, info)`
+# gives each run what it has `found`. A sample that fails has an `error`.
+resample <- function(info, samples, draw, finish, wants_model = FALSE) {
+  design <- info$problem$design
+  items <- Map(list, sample = samples, seed = draw_seeds(length(samples)))
+  batch <- min(max(thread_count(), 2e7 %/% (design$size * (column_count(design) + 4))), 100)
+  info <- c(info, list(draw = draw, finish = finish, wants_model = wants_model, batch = batch))
+  workers <- worker_count()
+  if (workers > 0) {
+    # Each task for a worker carries the data, so they are few, and carry it once.
+    info$problem <- revise(info$problem, design = NULL)
+    batch <- ceiling(length(samples) / (4 * workers))
+  }
+  tasks <- in_batches(items, batch)
   results <- list()
   run_tasks(
     tasks,
     run_samples,
-    c(info, list(draw = draw, finish = finish)),
+    info,
     function(part) results <<- c(results, part),
     "Repeating the selection",
     lengths(tasks)
@@ -81,28 +53,87 @@ resample <- function(info, samples, draw, finish) {
   results
 }
 
-in_batches <- function(items, size) unname(split(items, (seq_along(items) - 1) %/% size))
+in_batches <- function(items, size) {
+  lapply(seq.int(1, length(items), size), function(first) {
+    items[first:min(first + size - 1, length(items))]
+  })
+}
 
 run_samples <- function(task, info) {
+  if (is.null(info$problem$design)) {
+    info$problem <- silently(prepare(info$problem, as_given = TRUE, needs_response = FALSE))
+  }
   start <- function(item) {
-    places <- info$draw(item$sample, info$units)
-    list(
-      spec = resample_spec(info$spec, places, info$shares_data, info$design$response),
-      places = places,
-      seed = item$seed,
-      is_doubtful = FALSE
-    )
+    sample <- info$draw(item$sample, info$units)
+    whole <- sample_problem(info$problem, sample, info$relearns)
+    response <- whole$design$response
+    if (whole$family$has_classes && all(response == response[[1]])) {
+      fail("data", "Every row of the sample has the same outcome.")
+    }
+    list(whole = whole, sample = sample, seed = item$seed, wants_model = FALSE, is_doubtful = FALSE)
   }
   run_batch <- function(items) {
-    runs <- info$finish(replay(lapply(items, start), info$stages), info)
-    lapply(runs, function(run) {
-      run[intersect(names(run), c("terms", "found", "error", "is_doubtful", "is_thinned"))]
+    runs <- for_each_run(items, start)
+    for (i in seq_along(info$stages)) {
+      wants_model <- info$wants_model && i == length(info$stages)
+      runs <- run_stage(
+        info$stages[[i]],
+        for_each_run(runs, enter_stage, info$stages[[i]], info$room[[i]], wants_model)
+      )
+    }
+    lapply(info$finish(runs, info), function(run) {
+      error <- if (!is.null(run$error)) cli::ansi_strip(conditionMessage(run$error))
+      list(
+        terms = run[["terms"]],
+        found = run$found,
+        error = error,
+        is_doubtful = run$is_doubtful,
+        was_shortlisted = run$was_shortlisted
+      )
     })
   }
   silently(do.call(c, lapply(in_batches(task, info$batch), run_batch)))
 }
 
-failures <- function(results) cli::ansi_strip(as.character(unlist(lapply(results, `[[`, "error"))))
+# Gives a run the problem that a stage is to see. A term that the stage includes is there even if an
+# earlier one has dropped it in this run.
+enter_stage <- function(run, stage, room, wants_model) {
+  arguments <- stage$arguments
+  enter <- function(labels) {
+    problem <- if (is.null(labels)) run$whole else narrow(run$whole, c(labels, arguments$include))
+    excluded <- stage$removed[names(stage$removed) == "excluded"]
+    if (length(excluded) > 0) {
+      is_out <- term_keys(problem$terms) %in%
+        excluded &
+        !problem$design$labels %in% arguments$ranked_only
+      problem <- with_terms(problem, remove_terms(problem$terms, which(is_out), "excluded"))
+    }
+    include <- as_model(problem$terms, which(problem$design$labels %in% arguments$include))
+    list(problem = with_tol(problem, stage[["tol"]]), include = include)
+  }
+  input <- enter(run[["terms"]])
+  design <- input$problem$design
+  is_crowded <- room < Inf && column_count(design) >= room * design$size
+  if (is_crowded) {
+    input <- enter(intersect(
+      design$labels,
+      stage_shortlist(stage) %||% forward_shortlist(input$problem, input$include)
+    ))
+  }
+  earlier <- if (!is.null(run$estimates)) with_estimates(run$problem, run$estimates)
+  c(
+    input,
+    run[c("whole", "sample", "seed", "is_doubtful")],
+    list(
+      wants_model = wants_model,
+      earlier = earlier,
+      is_shortlisted = is_crowded,
+      was_shortlisted = is_crowded || isTRUE(run$was_shortlisted)
+    )
+  )
+}
+
+failures <- function(results) as.character(unlist(lapply(results, `[[`, "error")))
 
 report_failures <- function(results) {
   errors <- failures(results)
@@ -118,11 +149,11 @@ report_failures <- function(results) {
       )
     )
   }
-  thinned <- sum(unlist(lapply(results, `[[`, "is_thinned")))
-  if (thinned > 0) {
+  shortlisted <- sum(unlist(lapply(results, `[[`, "was_shortlisted")))
+  if (shortlisted > 0) {
     tell(
       "narrow_samples",
-      "{thinned} of {length(results)} samples had too few rows for all the candidates at once, which
+      "{shortlisted} of {length(results)} samples had too few rows for all the candidates at once, which
        were first cut down. See {.help vs_cv}."
     )
   }
@@ -140,7 +171,7 @@ report_failures <- function(results) {
 describe_resampling <- function(info, results) {
   list(
     procedure = paste(vapply(info$stages, stage_name, ""), collapse = ", then "),
-    rows = row_count(info$spec),
+    rows = row_count(info$problem$rows),
     times = length(results),
     failures = failures(results)
   )

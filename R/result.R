@@ -1,13 +1,8 @@
 # Results are data frames with a class for printing and plotting, and an attribute `vs` that holds
-# the rest. Anything that can change their rows gives a plain data frame.
+# the rest, as `docs/saved-format.md` describes. Anything that can change their rows gives a plain
+# data frame.
 
-# The version of what `vs` holds. Raise it, and migrate in `details()`, when that changes.
-result_format <- 1L
-
-new_table <- function(columns) {
-  rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
-  `class<-`(`attr<-`(columns, "row.names", .set_row_names(rows)), "data.frame")
-}
+result_format <- 2L
 
 new_result <- function(columns, class, details) {
   table <- new_table(columns)
@@ -25,15 +20,7 @@ details <- function(x) {
        compute it again."
     )
   }
-  details
-}
-
-plain_table <- function(x) {
-  if (inherits(x, "vs_result")) {
-    attr(x, "vs") <- NULL
-    class(x) <- "data.frame"
-  }
-  x
+  if (details$format == result_format) details else migrate(details)
 }
 
 #' @export
@@ -50,46 +37,3 @@ dplyr_reconstruct.vs_result <- function(data, template) plain_table(data) # noli
 
 #' @exportS3Method vctrs::vec_restore
 vec_restore.vs_result <- function(x, to, ...) vctrs::vec_restore(x, plain_table(to)) # nolint
-
-# Prints lines of prose. They hold users' text, so they are not cli templates.
-say <- function(...) {
-  writeLines(strwrap(paste0(...), width = getOption("width"), exdent = 2))
-}
-
-print_table <- function(x, digits = 5) {
-  table <- plain_table(x)
-  for (j in seq_along(table)) {
-    name <- names(table)[[j]]
-    column <- table[[j]]
-    text <- if (is.character(column)) {
-      format(c(name, ifelse(is.na(column), "", column)))
-    } else {
-      format(
-        c(
-          name,
-          replace(format(column, digits = telling_digits(column, digits)), is.na(column), "")
-        ),
-        justify = "right"
-      )
-    }
-    table[[j]] <- text[-1]
-    names(table)[[j]] <- text[[1]]
-  }
-  if (nrow(table) > 0) {
-    print(table, row.names = FALSE)
-  }
-}
-
-# Large criteria differ in their last digits, so they get as many as tell them apart.
-telling_digits <- function(values, digits = 5) {
-  values <- if (is.double(values) && !is.object(values)) unique(values[is.finite(values)])
-  size <- ceiling(log10(max(abs(c(values, 1)))))
-  while (size > 3 && digits < min(size + 4, 12) && anyDuplicated(signif(values, digits))) {
-    digits <- digits + 1
-  }
-  digits
-}
-
-count_of <- function(count, noun) {
-  paste0(format(count, big.mark = ",", scientific = FALSE), " ", noun, if (count != 1) "s")
-}

@@ -1,91 +1,25 @@
 # A selection is a result whose details are:
-# * `spec`: the first stage's candidates and data, which resampling would start from;
-# * `stages`: each one's `kind`, `arguments`, `candidates`, chosen `terms` and own findings;
+# * `problem`: the first stage's, which resampling starts from;
+# * `stages`: each one's `arguments`, `candidates`, chosen `terms` and own findings;
 # * `include`: the labels that every later stage must keep;
-# * `fit`: the `rank` and `deviance` that the last stage reported for its model, and its `health`.
+# * `model`: that of the chosen terms, if they have one and it is not among the stage's findings.
 
-new_selection <- function(columns, class, input, stage, fit) {
-  stage$candidates <- term_labels(input$spec)
-  stage$removed <- input$spec$removed
-  stage$tol <- input$spec$tol
-  earlier <- input$earlier
-  new_result(
-    columns,
-    c(class, "vs_selection"),
-    list(
-      spec = earlier$spec %||% input$spec,
-      stages = c(earlier$stages, list(stage)),
-      include = term_labels(input$spec)[input$include],
-      fit = fit
-    )
+# `input` has the stage's `problem`, the places of the terms to `include`, and the details of any
+# `earlier` selection.
+new_selection <- function(columns, class, input, stage, model) {
+  problem <- input$problem
+  labels <- term_labels(problem$terms)
+  stage[c("candidates", "removed", "tol")] <- list(labels, problem$terms$removed, problem$tol)
+  details <- list(
+    problem = input$earlier$problem %||% store_problem(ready_to_predict(problem)),
+    stages = c(input$earlier$stages, list(stage)),
+    include = labels[input$include],
+    model = model
   )
+  new_result(columns, c(class, "vs_selection"), details)
 }
 
 is_selection <- function(x) inherits(x, "vs_selection")
-
-last_stage <- function(x) {
-  stages <- details(x)$stages
-  stages[[length(stages)]]
-}
-
-# The spec with just these terms as its candidates, in its own order.
-narrow_spec <- function(spec, labels) {
-  spec$removed <- NULL
-  keep_terms(spec, term_labels(spec) %in% labels)
-}
-
-# The spec as the last stage saw it, with just these terms.
-stage_spec <- function(x, labels) {
-  spec <- narrow_spec(details(x)$spec, labels)
-  spec$tol <- last_stage(x)[["tol"]]
-  spec
-}
-
-# The spec of the model that `pick_model()` gave.
-picked_spec <- function(x, picked) {
-  spec <- stage_spec(x, picked$terms)
-  if (!is.null(picked$health$theta)) {
-    spec$family$theta <- picked$health$theta
-  }
-  spec
-}
-
-chosen_spec <- function(x) stage_spec(x, vs_terms(x))
-
-# What every selecting function starts with: the `spec` and `design`, the indices of the terms to
-# `include`, and the details of an `earlier` selection.
-selection_input <- function(frame, needs_response = TRUE) {
-  spec <- read_input(frame, frame$exclude)
-  earlier <- if (is_selection(frame$formula)) details(frame$formula)
-  include <- included_labels(spec, frame$include, if (!is.null(earlier)) frame$formula)
-  input <- prepare(spec, needs_response = needs_response)
-  labels <- term_labels(input$spec)
-  input$include <- as_model(input$spec, which(labels %in% include))
-  input$earlier <- earlier
-  input
-}
-
-# The labels that must stay: those that `include` names, and an `earlier` selection's.
-included_labels <- function(spec, include, earlier, inherited = NULL) {
-  named <- wanted_labels(spec, include)
-  if (!is.null(earlier)) {
-    gone <- intersect(named, setdiff(term_labels(details(earlier)$spec), vs_terms(earlier)))
-    if (length(gone) > 0) {
-      fail(
-        "argument",
-        c("An earlier stage removed {quoted(gone)}.", i = "Give {.arg include} to the first stage.")
-      )
-    }
-  }
-  inherited <- inherited %||% if (!is.null(earlier)) details(earlier)$include
-  labels <- term_labels(spec)[match_terms(spec, include, "include")]
-  is_excluded <- function(label) any(c(label, as_labels(label), label_key(label)) %in% spec$removed)
-  clash <- if (length(spec$removed) > 0) Filter(is_excluded, c(inherited, named))
-  if (length(clash) > 0) {
-    fail("argument", "{quoted(clash)} cannot be both included and excluded.")
-  }
-  c(inherited, labels)
-}
 
 check_selection <- function(x) {
   if (!is_selection(x)) {
@@ -95,4 +29,62 @@ check_selection <- function(x) {
       c("This must be a selection, such as the result of {.fn vs_forward}.", hint)
     )
   }
+}
+
+last_stage <- function(x) {
+  stages <- details(x)$stages
+  if (length(stages) > 0) stages[[length(stages)]]
+}
+
+# A selection's problem as its last stage saw it, with just the terms of any `labels`.
+stage_problem <- function(x, labels = NULL) {
+  problem <- revise(open_problem(details(x)$problem), tol = last_stage(x)[["tol"]])
+  if (is.null(labels)) problem else narrow(problem, labels)
+}
+
+chosen_problem <- function(x) stage_problem(x, picked_terms(x))
+
+# The labels of the model that a method should answer for.
+picked_terms <- function(x, ...) UseMethod("picked_terms")
+
+#' @export
+picked_terms.vs_result <- function(x, ...) {
+  check_no_dots(...)
+  last_stage(x)$terms %||% term_labels(details(x)$model$terms)
+}
+
+# That model. It is the penalised one, where there is one.
+picked_model <- function(x, ...) UseMethod("picked_model")
+
+#' @export
+picked_model.vs_result <- function(x, ...) unpenalized_model(x, picked_terms(x, ...))
+
+unpenalized_model <- function(x, labels) {
+  model <- details(x)$model
+  if (!is.null(model) && setequal(term_labels(model$terms), labels)) {
+    return(model)
+  }
+  model_of(prepare(stage_problem(x, labels), as_given = TRUE), labels)
+}
+
+short_formula <- function(x, labels, most = 40) {
+  terms <- details(x)$problem$terms
+  shown <- c(
+    utils::head(labels, most),
+    if (length(labels) > most) paste0("... (", length(labels) - most, " more)")
+  )
+  response <- if (!is.null(terms$response)) deparse1(terms$response, backtick = TRUE)
+  paste0(
+    response,
+    " ~ ",
+    model_label(c(shown, frame_names(terms$offsets))),
+    if (!terms$intercept) " - 1"
+  )
+}
+
+family_of <- function(x) open_family(details(x)$problem$family)
+
+print_heading <- function(x, title, model = family_of(x)$title) {
+  rows <- if (!is.na(nobs(x))) paste0(count_of(nobs(x), "row"), ", ")
+  say(title, " (", model, "; ", rows, count_of(length(last_stage(x)$candidates), "candidate"), ")")
 }

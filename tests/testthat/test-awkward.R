@@ -37,7 +37,8 @@ expect_answers <- function(calls, seeds, at_least) {
   for (seed in seeds) {
     problem <- awkward_problem(seed)
     outcome <- tryCatch(quietly(pick(calls)[[1]](problem)), error = identity)
-    is_refusal <- inherits(outcome, "varselr_error") && !inherits(outcome, "varselr_error_internal")
+    faults <- c("varselr_error_internal", "varselr_error_refit")
+    is_refusal <- inherits(outcome, "varselr_error") && !inherits(outcome, faults)
     expect_true(isTRUE(outcome) || is_refusal, info = paste(seed, toString(outcome)))
     answered <- answered + isTRUE(outcome)
   }
@@ -83,7 +84,6 @@ test_that("awkward input gives a model that R agrees with, or a classed error", 
     if (inherits(result, "vs_path")) {
       vs_candidates(result)
     }
-    # A refit that disagrees with the search is an error.
     fit <- vs_model(result)
     predicted <- predict(result, type = "response")
     inherits(result, "vs_penalized") ||

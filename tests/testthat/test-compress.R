@@ -191,7 +191,9 @@ test_that("Arrow, DuckDB and real workers give the answer of lm()", {
   alone <- run(files)
   old <- future::plan(future::multisession, workers = 2)
   withr::defer(future::plan(old))
-  expect_identical(details(run(files))$spec$summary$folds, details(alone)$spec$summary$folds)
+  folds <- details(alone)$problem$rows$summary$folds
+  expect_length(folds, 10)
+  expect_identical(details(run(files))$problem$rows$summary$folds, folds)
   expect_equal(coef(alone), expected)
   expect_error(run(c(files, "missing.parquet")), "missing.parquet", class = "varselr_error_chunk")
 })

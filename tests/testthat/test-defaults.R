@@ -17,7 +17,10 @@ test_that("overdispersed counts give no discoveries, and a search points them ou
     1:8,
     function(seed) {
       d <- transform(noise_frame(seed, 300, 6), y = rnbinom(300, size = 0.4, mu = 10))
-      expect_message(chosen <- vs_stepwise(y ~ ., d, family = poisson()), "quasipoisson")
+      search <- function(...) vs_stepwise(y ~ ., d, family = poisson(), ...)
+      expect_message(scaled <- search(), "scaled by their dispersion")
+      expect_equal(scaled$value, search(criterion = "QAIC")$value)
+      expect_message(chosen <- search(criterion = "AIC"), "lets noise in")
       any(vs_infer(chosen, 20)$p_value < 0.05)
     },
     NA

@@ -21,7 +21,7 @@ impl From<Robj> for Fields {
 
 impl Fields {
     pub fn has(&self, name: &str) -> bool {
-        !self.get(name).is_null()
+        self.0.iter().any(|field| field.0 == name && !field.1.is_null())
     }
 
     pub fn get(&self, name: &str) -> Robj {
@@ -38,6 +38,15 @@ impl Fields {
 
     pub fn list(&self, name: &str) -> List {
         self.required(name, |value| value.as_list())
+    }
+
+    pub fn optional_list(&self, name: &str) -> impl Iterator<Item = Robj> + use<> {
+        self.get(name).as_list().into_iter().flat_map(|list| list.values())
+    }
+
+    /// An absent flag is not set.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.has(name) && self.flag(name)
     }
 
     pub fn fields(&self, name: &str) -> Self {

@@ -11,7 +11,7 @@ use varselr_core::{Error, Monitor, Result};
 
 use crate::fields::Fields;
 use crate::output::one_based;
-use crate::pool::pool;
+use crate::pool::{enlist_this_thread, pool};
 
 pub struct Host {
     threads: usize,
@@ -29,6 +29,19 @@ impl Host {
             memory_limit: host.number("memory_limit"),
             tick: host.get("tick").as_function().expect("`tick` is a function"),
         }
+    }
+
+    /// A job that `is_quick` stays on R's thread, as waking the workers would take longer.
+    pub fn run_unless<T: Send>(
+        &self,
+        is_quick: bool,
+        job: impl FnOnce(&Monitor) -> Result<T> + Send,
+    ) -> Result<T> {
+        if !is_quick {
+            return self.run(job);
+        }
+        enlist_this_thread();
+        job(&Monitor::new(self.memory_limit))
     }
 
     pub fn run<T: Send>(&self, job: impl FnOnce(&Monitor) -> Result<T> + Send) -> Result<T> {

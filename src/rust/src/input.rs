@@ -1,13 +1,15 @@
-//! Reads the designs that `R/engine.R` sends. R has checked them, so a surprise here is a bug.
+//! Reads the designs that R sends. R has checked them, so a surprise here is a bug.
 
 use std::ffi::c_void;
 
 use extendr_api::prelude::{List, Rinternals, Robj};
 use extendr_api::{AsTypedSlice, GetSexp, Length};
-use varselr_core::design::{Layout, Rows, Summary, Terms, Values, Variable};
-use varselr_core::job::{Data, GlmData, Stored};
+use varselr_core::design::{Layout, Rows, Terms, Values, Variable};
+use varselr_core::job::{Data, RowSummary};
 use varselr_core::linalg::MatRef;
-use varselr_core::model::glm::{Control, Distribution, Family, Link, Options};
+use varselr_core::linalg::Summary;
+use varselr_core::model::Specification;
+use varselr_core::model::glm::{Control, Distribution, Family, Glm, Link};
 use varselr_core::{Monitor, Result};
 
 use crate::fields::Fields;
@@ -56,19 +58,27 @@ pub struct Input<'a> {
     offset: Option<&'a [f64]>,
     tolerance: f64,
     full_likelihood: bool,
-    glm: Option<GlmData<'a>>,
-    stored: Option<Stored<'a>>,
+    extras: Vec<&'a [f64]>,
+    likelihood: Option<Box<dyn Specification>>,
+    stored: Option<RowSummary<'a>>,
 }
 
 impl Input<'_> {
     pub fn new(design: List) -> Self {
         let design = Fields::from(design);
         let (count, contrasts) = (design.count("count"), design.list("contrasts"));
-        let [min, max, sum] = ["min", "max", "sum"].map(|name| design.fields("scan").reals(name));
+        let scan = design.has("scan").then(|| design.fields("scan"));
+        let scan = scan.map(|scan| ["min", "max", "sum"].map(|name| scan.reals(name)));
+        // The scan may be of more rows than are in use, and only its mean counts.
+        let share = design.number("size") / design.optional_number("scanned").unwrap_or(1.0);
         let variable = |(index, (column, &levels)): (usize, (Robj, &i32))| match levels {
             0 => Variable::Numeric(
                 numeric(&column, count),
-                Some(Summary { min: min[index], max: max[index], sum: sum[index] }),
+                scan.map(|[min, max, sum]| Summary {
+                    min: min[index],
+                    max: max[index],
+                    sum: sum[index] * share,
+                }),
             ),
             _ => Variable::Factor {
                 codes: column.as_integer_slice().expect("codes are integers"),
@@ -92,14 +102,33 @@ impl Input<'_> {
                 .collect(),
             intercept: design.flag("intercept"),
             rows: rows(&design.get("rows"), count),
-            response: design.reals("response"),
+            response: design.optional_reals("response").unwrap_or_default(),
             weights: design.optional_reals("weights"),
             offset: design.optional_reals("offset"),
-            tolerance: design.number("tol"),
-            full_likelihood: design.flag("full_likelihood"),
-            glm: design.has("glm").then(|| glm(&design.fields("glm"))),
+            extras: design
+                .optional_list("extras")
+                .map(|own| reals(&own).expect("extras are numbers"))
+                .collect(),
+            tolerance: design.optional_number("tol").unwrap_or_default(),
+            full_likelihood: design.is_set("full_likelihood"),
+            likelihood: design.has("likelihood").then(|| likelihood(&design.fields("likelihood"))),
             stored: design.has("stored").then(|| stored(&design.fields("stored"))),
         }
+    }
+
+    pub fn size(&self) -> usize {
+        self.rows.count()
+    }
+
+    /// Whether even a search of every subset is brief, on few rows.
+    pub fn is_narrow_and_linear(&self) -> bool {
+        let width = |&variable: &usize| match &self.variables[variable] {
+            Variable::Numeric(columns, _) => columns.len() as f64,
+            Variable::Factor { levels, .. } => *levels as f64,
+        };
+        let columns: f64 =
+            self.terms.iter().map(|term| term.iter().map(width).product::<f64>()).sum();
+        self.likelihood.is_none() && self.stored.is_none() && columns <= 16.0
     }
 
     /// `start` is a model that may lack margins.
@@ -109,7 +138,7 @@ impl Input<'_> {
         monitor: &Monitor,
         job: impl FnOnce(&Data) -> Result<T>,
     ) -> Result<T> {
-        let Self { response, weights, offset, tolerance, full_likelihood, glm, .. } = *self;
+        let Self { response, weights, offset, tolerance, full_likelihood, .. } = *self;
         let layout = &Layout::new(
             &self.variables,
             Terms::new(self.terms.clone()),
@@ -129,7 +158,8 @@ impl Input<'_> {
             offset,
             tolerance,
             full_likelihood,
-            glm,
+            extras: &self.extras,
+            likelihood: self.likelihood.as_deref(),
         })
     }
 }
@@ -143,9 +173,9 @@ pub fn matrix<'a>(value: Robj) -> MatRef<'a, f64> {
     MatRef::from_column_major_slice(values, value.nrows(), value.ncols())
 }
 
-fn stored<'a>(fields: &Fields) -> Stored<'a> {
+fn stored<'a>(fields: &Fields) -> RowSummary<'a> {
     let widths = fields.integers("widths").iter().map(|&width| width as usize);
-    Stored {
+    RowSummary {
         whole: matrix(fields.get("whole")),
         folds: fields.list("folds").values().map(matrix).collect(),
         shifts: fields.reals("shifts"),
@@ -155,7 +185,14 @@ fn stored<'a>(fields: &Fields) -> Stored<'a> {
     }
 }
 
-fn glm<'a>(fields: &Fields) -> GlmData<'a> {
+pub fn likelihood(fields: &Fields) -> Box<dyn Specification> {
+    match fields.text("kind").as_str() {
+        "glm" => Box::new(glm(fields)),
+        other => panic!("unknown kind of model {other}"),
+    }
+}
+
+fn glm(fields: &Fields) -> Glm {
     let distribution = match fields.text("distribution").as_str() {
         "gaussian" => Distribution::Gaussian,
         "binomial" => Distribution::Binomial,
@@ -174,19 +211,12 @@ fn glm<'a>(fields: &Fields) -> GlmData<'a> {
         "log" => Link::Log,
         _ => Link::Power(fields.number("link_power")),
     };
-    GlmData {
+    Glm {
         family: Family { distribution, link },
-        trials: fields.optional_reals("trials"),
-        initial: fields.reals("initial"),
         null_intercept: fields.number("null_intercept"),
         control: Control { epsilon: fields.number("epsilon"), iterations: fields.count("maxit") },
-        options: Options {
-            estimates_theta: fields.flag("estimates_theta"),
-            mirrors_glm: fields.flag("mirrors_glm"),
-            tracks_dispersion: false,
-            is_final: false,
-            has_dispersion: fields.flag("has_dispersion"),
-        },
         has_likelihood: fields.flag("has_likelihood"),
+        has_dispersion: fields.flag("has_dispersion"),
+        estimates_theta: fields.flag("estimates_theta"),
     }
 }

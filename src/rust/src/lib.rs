@@ -13,10 +13,11 @@ use std::time::{Duration, Instant};
 use extendr_api::prelude::*;
 use rayon::prelude::*;
 use varselr_core::Monitor;
-use varselr_core::design::Summary;
 use varselr_core::job::{self, Data};
+use varselr_core::linalg::Summary;
 use varselr_core::linalg::parallel::grain;
 use varselr_core::linalg::triangle;
+use varselr_core::model::glm::Family;
 use varselr_core::search::subsets::Goal;
 
 use crate::fields::Fields;
@@ -34,13 +35,10 @@ fn engine_scan(columns: List, rows: Robj, count: usize, host: List) -> Robj {
         let scan = |parts: &Vec<_>| {
             parts.iter().map(|&x| rows.summarise(&[x])).fold(Summary::EMPTY, Summary::merge)
         };
-        // Waking the workers takes longer than a small scan.
-        let summaries: Vec<Summary> = if columns.len() <= 8 * grain(count) {
-            columns.iter().map(scan).collect()
-        } else {
-            Host::new(host)
-                .run(|_| Ok(columns.par_iter().with_min_len(grain(count)).map(scan).collect()))?
-        };
+        let summaries: Vec<Summary> = Host::new(host)
+            .run_unless(columns.len() <= 8 * grain(count), |_| {
+                Ok(columns.par_iter().with_min_len(grain(count)).map(scan).collect())
+            })?;
         Ok(output::summaries(&summaries))
     })
 }
@@ -65,7 +63,13 @@ where
             (Input::new(call.list("design")), start, read(request))
         };
         let jobs: Vec<_> = calls.iter().map(ready).collect();
-        let results: Vec<_> = Host::new(host).run(|monitor| {
+        let has_folds = |call: &Fields| {
+            ["validation", "folds"].iter().any(|name| call.fields("request").has(name))
+        };
+        let is_quick = jobs.iter().all(|job| job.0.is_narrow_and_linear())
+            && jobs.iter().map(|job| job.0.size()).sum::<usize>() <= 1000
+            && !calls.iter().any(has_folds);
+        let results: Vec<_> = Host::new(host).run_unless(is_quick, |monitor| {
             let run = |(input, start, job): (Input, Vec<usize>, J)| {
                 input.with_data(&start, monitor, |data| job(data, monitor))
             };
@@ -81,13 +85,10 @@ where
 #[extendr]
 fn engine_path(calls: List, host: List) -> Robj {
     let read = |search: Fields| {
-        let (start, rules, pool) =
-            (search.indices("start"), request::rules(&search), Pool::new(&search));
-        let (request, caps_rank) =
-            (request::criterion(&search.fields("criterion")), search.flag("caps_rank"));
+        let (request, pool) = (request::path(&search), Pool::new(&search));
         move |data: &Data, monitor: &Monitor| {
             pool.with_validation(monitor, |validation| {
-                job::path(data, &start, request, rules, caps_rank, validation, monitor)
+                job::path(data, request, validation, monitor)
             })
         }
     };
@@ -132,10 +133,10 @@ fn engine_assess(calls: List, host: List) -> Robj {
 #[extendr]
 fn engine_screen(calls: List, host: List) -> Robj {
     let read = |rules: Fields| {
-        let rules = request::screening_rules(&rules);
-        move |data: &Data, monitor: &Monitor| job::screen(data, &rules, monitor)
+        let (estimates, rules) = (rules.is_set("estimates"), request::screening_rules(&rules));
+        move |data: &Data, monitor: &Monitor| job::screen(data, &rules, estimates, monitor)
     };
-    run_calls(calls, host, read, |result, _| output::screening(result))
+    run_calls(calls, host, read, |result, _| output::screening(&result.0, &result.1))
 }
 
 #[extendr]
@@ -159,7 +160,28 @@ fn engine_condition(calls: List, host: List) -> Robj {
 
 #[extendr]
 fn engine_estimate(calls: List, host: List) -> Robj {
-    run_calls(calls, host, |_| job::estimate, |result, _| output::estimates(result))
+    run_calls(calls, host, |_| job::estimate, |result, _| list!(model = output::estimates(result)))
+}
+
+#[extendr]
+fn engine_infer(calls: List, host: List) -> Robj {
+    run_calls(calls, host, |_| job::infer, |result, _| output::inference(result))
+}
+
+// The linear predictor of the model with these `terms`, in the design's rows.
+#[extendr]
+fn engine_predict(design: List, terms: &[i32], coefficients: &[f64], host: List) -> Robj {
+    gate(|| {
+        let (input, terms) =
+            (Input::new(design), Vec::from_iter(terms.iter().map(|&term| term as usize - 1)));
+        let job = |monitor: &Monitor| {
+            input.with_data(&terms, monitor, |data| {
+                job::predict(data, &terms, coefficients, monitor)
+            })
+        };
+        let eta = Host::new(host).run_unless(input.size() < 40_000, job)?;
+        Ok(list!(eta = output::doubles(&eta, |&value| value)))
+    })
 }
 
 #[extendr]
@@ -213,19 +235,25 @@ fn engine_cores() -> i32 {
     pool::available_threads() as i32
 }
 
-// The named measures of `predicted` against `observed`, as a search computes them.
+// The named measures of predictions, as a search computes them. With a `likelihood` they are
+// linear predictors, and otherwise means whose deviance is their squared error.
 #[extendr]
-fn engine_measure(
+fn engine_score(
     observed: &[f64],
     predicted: &[f64],
     weights: &[f64],
+    likelihood: Robj,
     names: Vec<String>,
     threshold: f64,
 ) -> Vec<f64> {
-    names
-        .iter()
-        .map(|name| request::measure(name).of(observed, predicted, weights, threshold))
-        .collect()
+    let likelihood = (!likelihood.is_null()).then(|| input::likelihood(&likelihood.into()));
+    let loss = likelihood.and_then(|own| own.row_loss()).map_or(Family::SQUARES, |own| own.0);
+    let row = |((&y, &eta), &weight)| {
+        let point = loss.at(y, eta);
+        (weight, y, (point.mean, point.deviance))
+    };
+    let rows: Vec<_> = observed.iter().zip(predicted).zip(weights).map(row).collect();
+    names.iter().map(|name| request::measure(name).of(rows.iter().copied(), threshold)).collect()
 }
 
 extendr_module! {
@@ -244,6 +272,8 @@ extendr_module! {
     fn engine_chunk;
     fn engine_triangles;
     fn engine_forest;
-    fn engine_measure;
+    fn engine_score;
+    fn engine_predict;
+    fn engine_infer;
     fn engine_cores;
 }

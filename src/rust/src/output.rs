@@ -7,12 +7,13 @@ use extendr_api::prelude::{
     CanBeNA, Doubles, Integers, List, Logicals, RMatrix, Robj, Strings, list,
 };
 use varselr_core::criterion::Criterion;
-use varselr_core::design::{Coding, Summary};
+use varselr_core::design::Coding;
 use varselr_core::job::{
-    Assessment, Chunk, Conditioning, Estimates, Inflations, PathResult, PenalizedPath, Ranking,
-    Subsets, TermTests,
+    Assessment, Chunk, Conditioning, Estimates, Inference, Inflations, PathResult, PenalizedPath,
+    Ranking, Subsets, TermTests,
 };
 use varselr_core::linalg::Mat;
+use varselr_core::linalg::Summary;
 use varselr_core::model::Health;
 use varselr_core::screening::{Finding, Reason, Screening};
 use varselr_core::search::stepwise::Stop;
@@ -102,7 +103,7 @@ pub fn path(result: &PathResult) -> List {
         },
         scale = optional(result.scale),
         max_rank = result.max_rank as f64,
-        pearson = result.pearson,
+        model = estimates(&result.estimates),
         health = health(&result.health)
     )
 }
@@ -177,6 +178,7 @@ fn ranking(ranking: &Ranking, reported: &[Option<Criterion>], labels: &[String])
         scale = optional(ranking.criterion.scale),
         gap = optional(ranking.gap),
         one_sided = featured.first().is_some_and(|&row| entries[row].fit.is_one_sided),
+        best = estimates(&ranking.estimates),
         health = health(&ranking.health)
     )
 }
@@ -196,8 +198,9 @@ fn findings(findings: &[Finding]) -> List {
     )
 }
 
-pub fn screening(result: &Screening) -> List {
+pub fn screening(result: &Screening, model: &Option<Estimates>) -> List {
     list!(
+        model = estimates(model),
         removals = findings(&result.removals),
         tolerated = findings(&result.tolerated),
         correlations = matrix(&result.correlations)
@@ -219,15 +222,26 @@ pub fn coding(coding: &Coding) -> List {
     )
 }
 
-pub fn estimates(result: &Estimates) -> List {
+pub fn estimates(result: &Option<Estimates>) -> Robj {
+    optional(result.as_ref().map(|result| {
+        list!(
+            terms = one_based(&result.terms),
+            coefficients = doubles(&result.coefficients, |&value| value),
+            coding = coding(&result.coding),
+            rank = result.fit.rank as i32,
+            deviance = result.fit.deviance,
+            pearson = result.pearson,
+            health = health(&result.health)
+        )
+    }))
+}
+
+pub fn inference(result: &Inference) -> List {
     list!(
-        rank = result.fit.rank as i32,
-        deviance = result.fit.deviance,
+        covariance = matrix(&result.covariance),
+        dispersion = result.dispersion,
         null_deviance = result.null_deviance,
-        coding = coding(&result.coding),
-        coefficients = doubles(&result.coefficients, |&value| value),
-        standard_errors = doubles(&result.standard_errors, |&value| value),
-        health = health(&result.health)
+        misfit = result.misfit
     )
 }
 

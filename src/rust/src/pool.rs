@@ -1,6 +1,6 @@
 //! The worker threads, which are kept between calls.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -20,8 +20,17 @@ pub fn pool(threads: usize) -> Arc<ThreadPool> {
     slot.get_or_insert_with(start).1.clone()
 }
 
+/// Makes R's thread a pool of one, so that the core's parallel loops can run on it.
+pub fn enlist_this_thread() {
+    static OWN: LazyLock<ThreadPool> = LazyLock::new(|| {
+        let builder = ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+        builder.build().expect("R's thread is in no other pool")
+    });
+    LazyLock::force(&OWN);
+}
+
 pub fn available_threads() -> usize {
-    static CORES: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
 }

@@ -1,8 +1,8 @@
 //! Reads what R asks of each job.
 
 use extendr_api::prelude::{List, Robj};
-use varselr_core::job::{CriterionName, Request, Shrinkage, Validation};
-use varselr_core::model::Measure;
+use varselr_core::job::{CriterionName, PathRequest, Request, Shrinkage, Validation};
+use varselr_core::model::{Measure, StepRules};
 use varselr_core::search::stepwise::{Direction, Rules};
 use varselr_core::search::subsets::Goal;
 use varselr_core::{Monitor, Result, screening};
@@ -19,7 +19,6 @@ pub fn criterion(fields: &Fields) -> Request {
         "Cp" => CriterionName::Cp,
         "adjR2" => CriterionName::AdjustedR2,
         "PRESS" => CriterionName::Press,
-        "step" => CriterionName::StepGlm,
         "p" => CriterionName::PValue {
             enter: fields.number("p_enter"),
             remove: fields.number("p_remove"),
@@ -39,6 +38,7 @@ pub fn measure(name: &str) -> Measure {
         "MSE" => Measure::SquaredError,
         "MAE" => Measure::AbsoluteError,
         "deviance" => Measure::Deviance,
+        "accuracy" => Measure::Accuracy,
         "precision" => Measure::Precision,
         "recall" => Measure::Recall,
         "F1" => Measure::F1,
@@ -107,7 +107,24 @@ pub fn goal(search: &Fields) -> Goal {
     }
 }
 
-pub fn rules(search: &Fields) -> Rules {
+pub fn path(search: &Fields) -> PathRequest {
+    let as_step = |rules: Fields| StepRules {
+        rows: rules.count("rows"),
+        scale: rules.optional_number("scale"),
+        is_gaussian: rules.flag("is_gaussian"),
+        has_dispersion: rules.flag("has_dispersion"),
+    };
+    PathRequest {
+        start: search.indices("start"),
+        criterion: criterion(&search.fields("criterion")),
+        rules: rules(search),
+        caps_rank: search.flag("caps_rank"),
+        as_step: search.has("as_step").then(|| as_step(search.fields("as_step"))),
+        estimates: search.is_set("estimates"),
+    }
+}
+
+fn rules(search: &Fields) -> Rules {
     Rules {
         direction: match search.text("direction").as_str() {
             "forward" => Direction::Forward,

@@ -36,12 +36,6 @@ pub enum Kind {
         remove: f64,
         f_test: bool,
     },
-    /// `step()`'s AIC for a GLM's candidates: the current model's AIC plus the change in scaled
-    /// deviance or, for the Gaussian family with no scale, in `n log(deviance)`.
-    StepGlm {
-        penalty: f64,
-        gaussian: bool,
-    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -79,7 +73,6 @@ impl Criterion {
             Kind::AdjustedR2 { null_variance } => fit.deviance / (n - k) / null_variance,
             Kind::Measure { .. } => self.flip(fit.measure),
             Kind::PValue { .. } => f64::NAN,
-            Kind::StepGlm { penalty, .. } => fit.misfit + penalty * k,
         }
     }
 
@@ -101,12 +94,7 @@ impl Criterion {
                     false => log_chi_squared(gain, df),
                 };
         }
-        let Kind::StepGlm { penalty, gaussian } = self.kind else { return self.loss(fit, terms) };
-        let change = match self.scale {
-            None if gaussian => self.rows as f64 * (fit.deviance / current.deviance).ln(),
-            scale => (fit.deviance - current.deviance) / scale.unwrap_or(current.dispersion),
-        };
-        current.misfit + change + penalty * fit.rank as f64
+        self.loss(fit, terms)
     }
 
     /// Turns a loss into the value that users see and, but for p-values, back.

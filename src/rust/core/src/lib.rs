@@ -1,7 +1,7 @@
 //! The numerics of varselr.
 //!
-//! Data flows one way: a [`design`] turns variables and terms into columns, [`linalg`] compresses
-//! the rows and updates the result, a [`model`] scores moves, and a [`search`] chooses among them
+//! Data flows one way: a [`design`] turns variables and terms into columns, [`regression`] compresses
+//! the rows, [`linalg`] updates the result, a [`model`] scores moves, and a [`search`] chooses among them
 //! by a [`criterion`]. A [`job`] puts these together for the host.
 
 pub mod collinearity;
@@ -14,6 +14,7 @@ pub mod linalg;
 pub mod model;
 mod monitor;
 pub mod penalized;
+pub mod regression;
 pub mod screening;
 pub mod search;
 mod tails;

@@ -8,7 +8,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::terms::is_subset;
-use super::{Move, Summary, Terms, Values};
+use super::{Move, Terms, Values};
+use crate::linalg::ColumnChange;
+use crate::linalg::Summary;
 use crate::{Monitor, Result};
 
 pub enum Variable<'a> {
@@ -51,12 +53,6 @@ pub struct Coding {
     pub widths: Vec<usize>,
     /// For each variable of each term, whether it has one column for each level.
     pub dummies: Vec<bool>,
-}
-
-/// The columns that a move takes out of a model and puts in.
-pub struct ColumnChange<'l> {
-    pub leaving: Cow<'l, [usize]>,
-    pub entering: Cow<'l, [usize]>,
 }
 
 /// Every column of every reachable model. Column 0 is the constant, whether or not models use it.

@@ -7,9 +7,9 @@ mod terms;
 mod unseen;
 mod values;
 
-pub use columns::{ColumnSet, Design, Scaling};
-pub use layout::{Block, Coding, ColumnChange, Layout, Variable};
+pub use columns::{ColumnSet, Design};
+pub use layout::{Block, Coding, Layout, Variable};
 pub use product::Predictor;
 pub use terms::{Move, Terms};
 pub use unseen::{StandIns, stand_ins};
-pub use values::{Rows, Summary, Values};
+pub use values::{Rows, Values};

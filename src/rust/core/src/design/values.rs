@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::linalg::Summary;
 use crate::linalg::vector::extremes;
 
 /// A numeric vector. `i32::MIN` is a missing integer.
@@ -16,26 +17,6 @@ pub enum Values<'a> {
 pub enum Rows {
     All(usize),
     Indexed(Vec<u32>),
-}
-
-/// What one pass tells of a vector. If a value is missing, `sum` is NaN and the rest mean nothing.
-#[derive(Debug, Clone, Copy)]
-pub struct Summary {
-    pub min: f64,
-    pub max: f64,
-    pub sum: f64,
-}
-
-impl Summary {
-    pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0 };
-
-    pub fn merge(self, other: Self) -> Self {
-        Self {
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-            sum: self.sum + other.sum,
-        }
-    }
 }
 
 #[inline(always)]

@@ -1,5 +1,5 @@
 use super::{CriterionName, Data, Request};
-use crate::model::{Fit, Fitted, Health, Model};
+use crate::model::{Fit, Health, Model, Need};
 use crate::{Monitor, Result};
 
 pub struct Assessment {
@@ -17,26 +17,26 @@ pub struct Assessment {
 pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<Assessment> {
     data.prepare(false, monitor, |workspace| {
         let terms = data.layout.terms.all();
-        let fitted = workspace
-            .model(&terms)?
-            .with_press(requests.iter().any(|r| r.name == CriterionName::Press))?;
-        let fit = fitted.model().fit();
+        let mut model = workspace.model(&terms)?;
+        if requests.iter().any(|request| request.name == CriterionName::Press) {
+            model.expect(Need::Press)?;
+        }
+        let fit = model.fit();
         let value = |&request: &Request| {
             workspace.criterion(request).map(|c| c.flip(c.loss(&fit, terms.len())))
         };
         Ok(Assessment {
             fit,
-            full_misfit: match &fitted {
-                Fitted::Linear(model) => {
-                    model.clone().with_full_likelihood(data.log_weights()).fit().misfit
+            full_misfit: match model.closed_form() {
+                Some(linear) => {
+                    linear.clone().with_full_likelihood(data.log_weights()).fit().misfit
                 }
-                Fitted::General(model) => model.misfit_as_glm()?,
-                Fitted::Validated(model) => model.fit().misfit,
+                None => model.reported_misfit()?,
             },
-            null_deviance: workspace.null_deviance(&fitted),
-            dispersion: fitted.dispersion(),
+            null_deviance: workspace.null_deviance(&*model),
+            dispersion: workspace.dispersion(&*model)?,
             values: requests.iter().map(value).collect::<Result<_>>()?,
-            health: fitted.health()?,
+            health: model.health()?,
         })
     })
 }

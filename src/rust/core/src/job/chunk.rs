@@ -10,7 +10,9 @@ use rayon::prelude::*;
 
 use super::Data;
 use crate::design::Design;
-use crate::linalg::{Accuracy, Regression, triangle};
+use crate::linalg::triangle;
+use crate::regression::Accuracy;
+use crate::regression::Regression;
 use crate::{Monitor, Result};
 
 pub struct Split<'a> {

@@ -2,10 +2,10 @@
 
 use faer::Mat;
 
-use super::{Data, Workspace};
+use super::{Data, Estimates, Workspace};
 use crate::collinearity::{Inflation, dependencies, inflation};
-use crate::linalg::Regression;
-use crate::model::{Compressed, Health};
+use crate::model::{Factored, Health};
+use crate::regression::Regression;
 use crate::screening::{self, Screening};
 use crate::{Error, Monitor, Result};
 
@@ -15,7 +15,7 @@ fn on_columns<T>(
     job: impl FnOnce(Workspace) -> Result<T>,
 ) -> Result<T> {
     let filler = Regression::filler(if data.stored.is_some() { 0 } else { data.rows.count() });
-    Data { rows: data.rows.clone(), response: &filler, offset: None, glm: None, ..*data }
+    Data { rows: data.rows.clone(), response: &filler, offset: None, likelihood: None, ..*data }
         .prepare(false, monitor, job)
 }
 
@@ -29,26 +29,41 @@ pub struct Inflations {
 pub fn vif(data: &Data, monitor: &Monitor) -> Result<Inflations> {
     let (layout, terms) = (data.layout, data.layout.terms.all());
     on_columns(data, monitor, |workspace| {
-        let Regression { design, response, .. } = *workspace.compressed.problem;
-        let mut basis = workspace.compressed.into_model(&terms)?.basis;
+        let Regression { design, response, .. } = *workspace.factored.problem;
+        let mut basis = workspace.factored.into_model(&terms)?.basis;
         let mut health = Health::default();
-        if let Some(problem) = data.glm_problem(design, monitor) {
+        if let Some(problem) = data.bind(design, monitor) {
             let (_, fit) = problem.minimum(basis.independent(), &terms)?;
-            health.separating = problem.separating_terms(&fit.solution)?;
+            health = problem.health(&fit.solution)?;
             health.unconverged = (!fit.solution.converged).then(|| terms.clone());
             let weighted = Regression::new(design, response, Some(&fit.weights))?;
-            basis = Compressed::new(&weighted, data.tolerance, false, monitor)?
-                .into_model(&terms)?
-                .basis;
+            basis =
+                Factored::new(&weighted, data.tolerance, false, monitor)?.into_model(&terms)?.basis;
         }
         let dependencies = dependencies(&basis, |column| layout.term_of(column));
         Ok(Inflations { terms: inflation(layout, &basis, &terms, monitor)?, dependencies, health })
     })
 }
 
-pub fn screen(data: &Data, rules: &screening::Rules, monitor: &Monitor) -> Result<Screening> {
-    on_columns(data, monitor, |workspace| {
-        screening::screen(data.layout, workspace.compressed.factor, data.tolerance, rules, monitor)
+/// The rows are read once, so least squares `estimates` the terms that are kept at little cost.
+pub fn screen(
+    data: &Data,
+    rules: &screening::Rules,
+    estimates: bool,
+    monitor: &Monitor,
+) -> Result<(Screening, Option<Estimates>)> {
+    let screen = |factor| screening::screen(data.layout, factor, data.tolerance, rules, monitor);
+    if !estimates || data.is_iterative() {
+        return on_columns(data, monitor, |workspace| {
+            Ok((screen(workspace.factored.factor)?, None))
+        });
+    }
+    data.prepare(false, monitor, |workspace| {
+        let (found, mut kept) =
+            (screen(workspace.factored.factor.clone())?, data.layout.terms.all());
+        kept.retain(|&term| found.removals.iter().all(|removal| removal.term != term));
+        let design = workspace.factored.problem.design;
+        Ok((found, Estimates::new(design, &*workspace.into_model(&kept)?)?))
     })
 }
 
@@ -63,7 +78,7 @@ pub struct Conditioning {
 /// that its columns are not centred.
 pub fn condition(data: &Data, monitor: &Monitor) -> Result<Conditioning> {
     on_columns(data, monitor, |workspace| {
-        let (factor, size) = (&workspace.compressed.factor, data.layout.width() - 1);
+        let (factor, size) = (&workspace.factored.factor, data.layout.width() - 1);
         let columns = factor.view().subcols(1, size);
         monitor.reserve((size * size) as f64)?;
         let scaled = Mat::from_fn(factor.height, size, |i, j| {

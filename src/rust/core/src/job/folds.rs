@@ -2,10 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Data, GlmData, Workspace};
-use crate::design::{Design, Rows, Scaling, stand_ins};
-use crate::linalg::{Accuracy, Factor, Regression};
-use crate::model::{Compressed, Fitted, HeldOut, Measure, Validated};
+use super::{Data, Workspace};
+use crate::design::{Design, Rows, stand_ins};
+use crate::linalg::Factor;
+use crate::linalg::Scaling;
+use crate::model::{AnyModel, Factored, HeldOut, Measure, Sample, Validated};
+use crate::regression::Accuracy;
+use crate::regression::Regression;
 use crate::{Monitor, Result};
 
 /// How to measure accuracy.
@@ -24,19 +27,15 @@ pub struct Folds<'a> {
 }
 
 impl<'a> Folds<'a> {
-    pub fn validate(&self, whole: Fitted<'a>) -> Result<Fitted<'a>> {
-        let terms = whole.model().terms();
+    pub fn validate(&self, whole: AnyModel<'a>) -> Result<AnyModel<'a>> {
+        let terms = whole.terms();
         let folds = self
             .splits
             .par_iter()
             .map(|(training, held_out)| Ok((training.model(terms)?, *held_out)));
         let folds = folds.collect::<Result<_>>()?;
-        Ok(Fitted::Validated(Box::new(Validated::new(
-            whole,
-            folds,
-            self.validation.measure,
-            self.validation.threshold,
-        )?)))
+        let Validation { measure, threshold, .. } = *self.validation;
+        Ok(Box::new(Validated::new(whole, folds, measure, threshold)?))
     }
 }
 
@@ -47,8 +46,7 @@ struct Part {
     working: Vec<f64>,
     weights: Option<Vec<f64>>,
     offset: Option<Vec<f64>>,
-    trials: Option<Vec<f64>>,
-    initial: Option<Vec<f64>>,
+    extras: Vec<Vec<f64>>,
 }
 
 impl Part {
@@ -61,8 +59,7 @@ impl Part {
             working: take(working),
             weights: pool.weights.map(take),
             offset: pool.offset.map(take),
-            trials: pool.glm.and_then(|glm| glm.trials).map(take),
-            initial: pool.glm.map(|glm| take(glm.initial)),
+            extras: pool.extras.iter().copied().map(take).collect(),
         }
     }
 
@@ -70,26 +67,25 @@ impl Part {
         Regression { design, response: &self.working, weights: self.weights.as_deref(), scaling }
     }
 
-    fn data<'a>(&'a self, pool: &Data<'a>) -> Data<'a> {
-        let glm = pool.glm.zip(self.initial.as_deref()).map(|(glm, initial)| GlmData {
-            trials: self.trials.as_deref(),
-            initial,
-            ..glm
-        });
+    fn extras(&self) -> Vec<&[f64]> {
+        self.extras.iter().map(Vec::as_slice).collect()
+    }
+
+    fn data<'a>(&'a self, extras: &'a [&'a [f64]], pool: &Data<'a>) -> Data<'a> {
         Data {
             rows: self.rows.clone(),
             response: &self.response,
             weights: self.weights.as_deref(),
             offset: self.offset.as_deref(),
-            glm,
+            extras,
             ..*pool
         }
     }
 }
 
-/// A GLM reads its rows many times, so they are copied while the copies stay small.
+/// A likelihood reads its rows many times, so they are copied while the copies stay small.
 fn ready<'a>(design: Design<'a>, whole: &Design, pool: &Data, copies: usize) -> Design<'a> {
-    match pool.glm.is_some() && copies * whole.count() * whole.layout.width() <= 1 << 25 {
+    match pool.is_iterative() && copies * whole.count() * whole.layout.width() <= 1 << 25 {
         true => design.cached(),
         false => design,
     }
@@ -115,7 +111,8 @@ pub fn with_parts<T>(
                 problem,
                 factor,
                 for_training: factor,
-                glm: None,
+                sample: pool.sample(),
+                loss: None,
                 monitor,
             });
             job(problem.design, &held_out.collect::<Vec<_>>())
@@ -145,11 +142,17 @@ pub fn with_parts<T>(
         (!own.is_empty()).then(compress).transpose()
     };
     let as_given: Vec<_> = parts.par_iter().zip(&stand_ins).map(as_given).collect::<Result<_>>()?;
-    let data: Vec<Data> = parts.iter().map(|part| part.data(pool)).collect();
+    let loss = pool.likelihood.and_then(|own| own.row_loss()).map(|own| own.0);
     let held_out = |i: usize| {
-        let glm = data[i].glm_problem(&designs[i], monitor);
+        let Part { response, weights, offset, .. } = &parts[i];
+        let sample = Sample {
+            response,
+            weights: weights.as_deref(),
+            offset: offset.as_deref(),
+            extras: &[],
+        };
         let for_training = as_given[i].as_ref().unwrap_or(&factors[i]);
-        HeldOut { problem: &problems[i], factor: &factors[i], for_training, glm, monitor }
+        HeldOut { problem: &problems[i], factor: &factors[i], for_training, sample, loss, monitor }
     };
     job(&whole, &(0..ids.len()).map(held_out).collect::<Vec<_>>())
 }
@@ -182,9 +185,11 @@ pub fn with_folds<T>(
             (part, design)
         };
         let parts: Vec<(Part, Design)> = tested.par_iter().map(training).collect();
-        let problems: Vec<(Regression, Data)> = parts
-            .iter()
-            .map(|(part, design)| (part.regression(design, scaling), part.data(pool)))
+        let extras: Vec<Vec<&[f64]>> = parts.iter().map(|part| part.0.extras()).collect();
+        let problems: Vec<(Regression, Data)> = (parts.iter().zip(&extras))
+            .map(|((part, design), extras)| {
+                (part.regression(design, scaling), part.data(extras, pool))
+            })
             .collect();
         let split = |(place, &i): (usize, &usize)| {
             monitor.check()?;
@@ -192,8 +197,8 @@ pub fn with_folds<T>(
             let others = (0..ids.len()).filter(|&j| trains_on(i, j));
             let factor =
                 problem.merge(&Vec::from_iter(others.map(|j| held_out[j].for_training.view())))?;
-            let compressed = Compressed { problem, factor, tolerance: pool.tolerance, monitor };
-            Ok((Workspace { data, compressed }, &held_out[i]))
+            let factored = Factored { problem, factor, tolerance: pool.tolerance, monitor };
+            Ok((Workspace { data, factored }, &held_out[i]))
         };
         let splits = tested.par_iter().enumerate().map(split).collect::<Result<_>>()?;
         job(Some(&Folds { validation, splits }))

@@ -4,12 +4,13 @@ use faer::Mat;
 
 use super::Data;
 use super::folds::with_parts;
-use crate::design::{Coding, Design, Layout, Scaling};
-use crate::linalg::Regression;
+use crate::design::{Coding, Design, Layout};
+use crate::linalg::Scaling;
 use crate::linalg::vector::standardise;
 use crate::model::HeldOut;
-use crate::model::glm::{Distribution, Family, Link};
+use crate::model::glm::Family;
 use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide, mean_and_error};
+use crate::regression::Regression;
 use crate::{Monitor, Result};
 
 pub struct Shrinkage<'a> {
@@ -97,14 +98,16 @@ pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<
         depth: if rows < width { 1e-2 } else { 1e-4 },
         // As in glmnet, the columns' shares of the penalty have a mean of 1.
         factor: scaling.scale * width.max(1) as f64 / penalised_width.max(1) as f64,
-        spreads: data.glm.is_none().then(|| spreads(sums, grouping.intercept)),
+        spreads: data.likelihood.is_none().then(|| spreads(sums, grouping.intercept)),
     };
     let gather = |design: &Design, scaling: Scaling, stops: Vec<Stop>| {
         gather(design, scaling, &grouping, &terms, stops)
     };
     let count = request.folds.iter().max().map_or(1, |&last| last as usize);
 
-    if data.stored.is_some() || rows > width * if data.glm.is_some() { 3 } else { 1 } {
+    let row_loss = data.likelihood.map_or(Some((Family::SQUARES, 0.0)), |own| own.row_loss());
+    let is_wide = data.stored.is_none() && rows <= width * if data.is_iterative() { 3 } else { 1 };
+    let Some((family, null_intercept)) = row_loss.filter(|_| is_wide) else {
         monitor.reserve(3.0 * (count + 1) as f64 * (width as f64 + 2.0).powi(2))?;
         let ids: Vec<usize> = (1..=count).collect();
         return with_parts(
@@ -113,30 +116,31 @@ pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<
             &ids,
             monitor,
             |whole, parts| {
-                let cached = data.glm.map(|_| whole.on_rows(data.rows.clone()).cached());
-                let glm = cached.as_ref().and_then(|design| data.glm_problem(design, monitor));
-                let scaling = if glm.is_some() { Scaling::NONE } else { parts[0].problem.scaling };
+                let cached = data.likelihood.map(|_| whole.on_rows(data.rows.clone()).cached());
+                let likelihood = cached.as_ref().and_then(|design| data.bind(design, monitor));
+                let scaling =
+                    likelihood.as_ref().map_or(parts[0].problem.scaling, |_| Scaling::NONE);
                 let sums: Vec<[f64; 3]> = parts.iter().map(response_sums).collect();
-                let mut fits = Tall::new(&grouping, parts, glm, request.folds, monitor)?;
+                let mut fits =
+                    Tall::new(&grouping, parts, likelihood.as_deref(), request.folds, monitor)?;
                 Ok(gather(whole, scaling, schedule(scaling, &sums).follow(&mut fits, monitor)?))
             },
         );
-    }
+    };
 
     let design = Design::new(data.layout, data.rows.clone())?;
     let (working, mut scaled) = (data.working_response(), vec![0.0; rows]);
-    let scaling = match data.glm {
+    let scaling = match data.likelihood {
         Some(_) => Scaling::NONE,
         None => Regression::new(&design, &working, data.weights)?.scaling,
     };
     standardise(&working, scaling, None, &mut scaled);
-    let gaussian = Family { distribution: Distribution::Gaussian, link: Link::Power(1.0) };
     let outcome = Outcome {
-        family: data.glm.map_or(gaussian, |glm| glm.family),
-        response: if data.glm.is_some() { data.response } else { &scaled },
+        family,
+        response: if data.is_iterative() { data.response } else { &scaled },
         weights: data.weights,
-        offset: data.glm.and(data.offset),
-        null_intercept: data.glm.map_or(0.0, |glm| glm.null_intercept),
+        offset: data.likelihood.and(data.offset),
+        null_intercept,
         unit: scaling.scale.powi(-2),
     };
     let mut sums = vec![[0.0; 3]; count];

@@ -1,9 +1,9 @@
 use rayon::prelude::*;
 
 use super::folds::{Folds, with_folds};
-use super::{CriterionName, Data, Request, Validation, Workspace};
+use super::{CriterionName, Data, Estimates, Request, Validation, Workspace};
 use crate::criterion::{Criterion, Kind};
-use crate::model::{Fit, Fitted, Health, Model};
+use crate::model::{AnyModel, Fit, Health, Model, Need};
 use crate::search::round::Round;
 use crate::search::stepwise::{Direction, Rules, search};
 use crate::search::subsets::listing::{Listing, combinations, count};
@@ -27,8 +27,9 @@ pub struct Ranking {
     pub criterion: Criterion,
     /// See [`Board::finish`].
     pub gap: Option<f64>,
-    /// That of the best model.
+    /// Those of the best model.
     pub health: Health,
+    pub estimates: Option<Estimates>,
 }
 
 impl Ranking {
@@ -115,10 +116,17 @@ pub fn subsets(
                     .iter()
                     .map(|&request| workspace.criterion(request).ok())
                     .collect(),
-                null_deviance: workspace.null_deviance(&workspace.model(&goal.fixed)?),
+                null_deviance: workspace.null_deviance(&*workspace.model(&goal.fixed)?),
             })
         })
     })
+}
+
+fn with_press_if(mut model: AnyModel, is_wanted: bool) -> Result<AnyModel> {
+    if is_wanted {
+        model.expect(Need::Press)?;
+    }
+    Ok(model)
 }
 
 struct Search<'s> {
@@ -130,7 +138,7 @@ struct Search<'s> {
 }
 
 impl<'s> Search<'s> {
-    fn model(&self, terms: &[usize]) -> Result<Fitted<'s>> {
+    fn model(&self, terms: &[usize]) -> Result<AnyModel<'s>> {
         let model = self.workspace.model(terms)?;
         match self.folds {
             Some(folds) => folds.validate(model),
@@ -141,11 +149,11 @@ impl<'s> Search<'s> {
     fn run(&self, by_press: bool) -> Result<Ranking> {
         let (goal, data) = (self.goal, self.workspace.data);
         let smallest = self.model(&goal.fixed)?;
-        let rank = smallest.model().fit().rank;
+        let rank = smallest.fit().rank;
         if rank > goal.max_rank {
             return Err(Error::Saturated { rank, rows: data.rows.count() });
         }
-        let board = Board::new(goal, &self.criterion, smallest.model());
+        let board = Board::new(goal, &self.criterion, &*smallest);
         let keeps_all = goal.nbest == usize::MAX;
         let mut unconverged = None;
         if keeps_all || self.folds.is_some() || self.prefers_listing(by_press)? {
@@ -175,14 +183,16 @@ impl<'s> Search<'s> {
             .iter()
             .filter_map(|entries| entries.first())
             .min_by(|a, b| a.loss.total_cmp(&b.loss));
-        let mut health =
-            self.workspace.model(best.map_or(&goal.fixed, |entry| &entry.terms))?.health()?;
+        let best = self.workspace.model(best.map_or(&goal.fixed, |entry| &entry.terms))?;
+        let estimates = Estimates::new(self.workspace.factored.problem.design, &*best)?;
+        let mut health = estimates.as_ref().map(|own| own.health.clone()).unwrap_or_default();
         health.unconverged = health.unconverged.or(unconverged).or(smallest.health()?.unconverged);
         Ok(Ranking {
             entries: lists.into_iter().flatten().collect(),
             criterion: self.criterion,
             gap,
             health,
+            estimates,
         })
     }
 
@@ -199,11 +209,15 @@ impl<'s> Search<'s> {
                 fixed: goal.fixed.clone(),
                 max_terms: goal.max_terms,
                 max_rank: goal.max_rank,
-                ..Rules::new(direction)
+                direction,
+                max_steps: usize::MAX,
+                min_improvement: 0.0,
+                target: None,
+                exhaustive: false,
             };
-            let mut model = self.model(&start)?.with_press(by_press)?;
+            let mut model = with_press_if(self.model(&start)?, by_press)?;
             let mut chosen =
-                search(model.model_mut(), terms, &self.criterion, &rules, self.monitor)?.terms;
+                search(model.as_mut(), terms, &self.criterion, &rules, self.monitor)?.terms;
             chosen.sort_unstable();
             let fit = self.fresh_fit(&chosen, by_press)?;
             board.offer(chosen, fit);
@@ -213,7 +227,7 @@ impl<'s> Search<'s> {
 
     /// A fit that does not depend on how a search reached the model.
     fn fresh_fit(&self, terms: &[usize], with_press: bool) -> Result<Fit> {
-        Ok(self.model(terms)?.with_press(with_press)?.model().fit())
+        Ok(with_press_if(self.model(terms)?, with_press)?.fit())
     }
 
     /// A tree gains little where only small models are wanted, or where RSS must bound PRESS, and
@@ -223,7 +237,7 @@ impl<'s> Search<'s> {
         let (rows, width) = (data.rows.count(), data.layout.width());
         let (free, most) =
             (data.layout.terms.count() - goal.fixed.len(), goal.max_terms - goal.fixed.len());
-        let each = if data.glm.is_some() {
+        let each = if data.is_iterative() {
             100 * rows
         } else if by_press {
             rows
@@ -232,15 +246,15 @@ impl<'s> Search<'s> {
         };
         let is_cheap = combinations(free, most) * (each + 200) as f64 <= CHEAP_LISTING;
         // A fit that may be only a local minimum bounds nothing.
-        let design = self.workspace.compressed.problem.design;
+        let design = self.workspace.factored.problem.design;
         let has_rivals =
-            data.glm_problem(design, self.monitor).is_some_and(|glm| glm.may_have_rival_minima());
+            data.bind(design, self.monitor).is_some_and(|glm| glm.may_have_rival_minima());
         Ok((has_rivals && combinations(free, most) <= MOST_WITH_RIVALS)
             || (is_cheap && (by_press || 4 * most < free))
             || (width >= rows && self.workspace.full_rank()? >= rows))
     }
 
-    fn list(&self, smallest: &Fitted, board: &Board, with_press: bool) -> Result<()> {
+    fn list(&self, smallest: &AnyModel, board: &Board, with_press: bool) -> Result<()> {
         let (layout, fixed) = (self.workspace.data.layout, self.goal.fixed.clone());
         let listing = Listing {
             terms: &layout.terms,
@@ -248,45 +262,49 @@ impl<'s> Search<'s> {
             board,
             monitor: self.monitor,
         };
-        match smallest {
-            Fitted::Linear(base) if layout.is_settled() => {
+        match smallest.closed_form() {
+            Some(base) if layout.is_settled() => {
                 let factor = if with_press {
                     self.monitor.reserve(
                         (base.problem.design.count() * layout.width() * self.goal.max_terms) as f64,
                     )?;
                     base.problem.uncompressed((0..layout.width()).collect(), self.monitor)?
                 } else {
-                    self.workspace.compressed.factor.clone()
+                    self.workspace.factored.factor.clone()
                 };
                 listing.list(Orthogonal::new(base, factor, with_press), fixed, &layout.terms.all())
             }
-            _ => listing.list(smallest.clone().with_press(with_press)?, fixed, &layout.terms.all()),
+            _ => listing.list(
+                with_press_if(smallest.clone(), with_press)?,
+                fixed,
+                &layout.terms.all(),
+            ),
         }
     }
 
     /// Returns a model whose fit did not converge, if any did not.
     fn branch(
         &self,
-        smallest: &Fitted,
+        smallest: &AnyModel,
         board: &Board,
         by_press: bool,
     ) -> Result<Option<Vec<usize>>> {
         let layout = self.workspace.data.layout;
         let complete = |terms: &[usize], rank: usize, deviance: f64| match by_press {
             true => self.fresh_fit(terms, true),
-            false => Ok(smallest.model().suppose(rank, deviance)),
+            false => Ok(smallest.suppose(rank, deviance)),
         };
         let tree = Tree {
             layout,
             board,
             monitor: self.monitor,
             complete: &complete,
-            press: by_press.then_some(&self.workspace.compressed),
+            press: by_press.then_some(&self.workspace.factored),
         };
         let full = self.workspace.model(&layout.terms.all())?;
         let (backward, forward) = rayon::join(
-            || self.follow_greedy_path(full.clone().model_mut(), true, &tree),
-            || self.follow_greedy_path(smallest.clone().model_mut(), false, &tree),
+            || self.follow_greedy_path(full.clone().as_mut(), true, &tree),
+            || self.follow_greedy_path(smallest.clone().as_mut(), false, &tree),
         );
         backward.and(forward)?;
         tree.search(full.clone())?;
@@ -295,10 +313,10 @@ impl<'s> Search<'s> {
 
     /// The models of the backward and forward paths give the tree something to beat.
     fn follow_greedy_path(&self, model: &mut dyn Model, drops: bool, tree: &Tree) -> Result<()> {
-        let (terms, by_aic) = (
-            &tree.layout.terms,
-            Criterion { kind: Kind::Penalised { penalty: 2.0 }, ..self.criterion },
-        );
+        let (terms, mut guide) = (&tree.layout.terms, self.criterion);
+        if matches!(guide.kind, Kind::Measure { .. }) {
+            guide.kind = Kind::Penalised { penalty: 2.0 };
+        }
         loop {
             let (mut sorted, fit) = (model.terms().to_vec(), model.fit());
             sorted.sort_unstable();
@@ -316,11 +334,11 @@ impl<'s> Search<'s> {
                 || is_done
                 || (model.terms().len() > 1
                     && tree.board.is_out_of_time()
-                    && self.workspace.data.glm.is_some())
+                    && self.workspace.data.is_iterative())
             {
                 return Ok(());
             }
-            let best = Round::new(model, &by_aic, &moves)?.best(model, |_, _| true)?;
+            let best = Round::new(model, &guide, &moves)?.best(model, |_, _| true)?;
             model.make(moves[best.expect("there are moves")])?;
         }
     }

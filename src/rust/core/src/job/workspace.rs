@@ -1,13 +1,16 @@
 //! The set-up that every job shares: one compression, models on it, and criteria scaled by it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::Stored;
+use super::RowSummary;
 use crate::criterion::{Criterion, Kind};
 use crate::design::{Design, Layout, Rows};
-use crate::linalg::Regression;
-use crate::model::glm::{Control, Distribution, Family, Glm, Observations, Options, Problem};
-use crate::model::{Compressed, Fitted, LeastSquares, Measure, Model};
+use crate::model::{
+    AnyModel, Factored, Iterated, LeastSquares, Likelihood, Measure, Model, Sample, Specification,
+    Traits,
+};
+use crate::regression::Regression;
 use crate::{Error, Monitor, Result};
 
 /// A regression problem. Its vectors have one entry for each of `rows`.
@@ -17,24 +20,15 @@ pub struct Data<'a> {
     pub response: &'a [f64],
     pub weights: Option<&'a [f64]>,
     pub offset: Option<&'a [f64]>,
+    /// See [`Sample::extras`].
+    pub extras: &'a [&'a [f64]],
     pub tolerance: f64,
     /// Report least squares on the scale of a Gaussian GLM's AIC.
     pub full_likelihood: bool,
-    pub glm: Option<GlmData<'a>>,
+    /// `None` is least squares, which has a closed form.
+    pub likelihood: Option<&'a dyn Specification>,
     /// If this is there, the vectors and variables above have only a few sample rows.
-    pub stored: Option<&'a Stored<'a>>,
-}
-
-/// What a GLM needs beyond [`Data`], whose weights it requires.
-#[derive(Clone, Copy)]
-pub struct GlmData<'a> {
-    pub family: Family,
-    pub trials: Option<&'a [f64]>,
-    pub initial: &'a [f64],
-    pub null_intercept: f64,
-    pub control: Control,
-    pub options: Options,
-    pub has_likelihood: bool,
+    pub stored: Option<&'a RowSummary<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,7 +40,6 @@ pub enum CriterionName {
     Cp,
     AdjustedR2,
     Press,
-    StepGlm,
     /// A measure of accuracy, which a [`Validation`](super::Validation) must supply.
     Accuracy(Measure),
     PValue {
@@ -67,11 +60,11 @@ pub struct Request {
 
 pub struct Workspace<'a> {
     pub data: &'a Data<'a>,
-    pub compressed: Compressed<'a>,
+    pub factored: Factored<'a>,
 }
 
 impl Data<'_> {
-    /// Reads the rows and runs `job`. See [`Compressed::new`] for `stays_small`.
+    /// Reads the rows and runs `job`. See [`Factored::new`] for `stays_small`.
     pub fn prepare<T>(
         &self,
         stays_small: bool,
@@ -83,19 +76,19 @@ impl Data<'_> {
                 let (factor, tolerance) = (stored.factor(problem, stored.whole)?, self.tolerance);
                 job(Workspace {
                     data: self,
-                    compressed: Compressed { problem, factor, tolerance, monitor },
+                    factored: Factored { problem, factor, tolerance, monitor },
                 })
             });
         }
         let mut design = Design::new(self.layout, self.rows.clone())?;
         let response = self.working_response();
-        if self.glm.is_some() {
+        if self.is_iterative() {
             design = design.cached();
         }
         let regression = Regression::new(&design, &response, self.weights)?;
         job(Workspace {
             data: self,
-            compressed: Compressed::new(&regression, self.tolerance, stays_small, monitor)?,
+            factored: Factored::new(&regression, self.tolerance, stays_small, monitor)?,
         })
     }
 
@@ -104,79 +97,71 @@ impl Data<'_> {
         self.stored.map_or_else(of_rows, |stored| stored.log_weights)
     }
 
-    /// The response to compress. A GLM needs only the columns compressed.
+    /// The response to compress. A likelihood needs only the columns compressed.
     pub fn working_response(&self) -> Cow<'_, [f64]> {
-        match (self.glm, self.offset) {
+        match (self.likelihood, self.offset) {
             (Some(_), _) => Cow::from(Regression::filler(self.rows.count())),
             (None, Some(offset)) => self.response.iter().zip(offset).map(|(y, o)| y - o).collect(),
             (None, None) => Cow::from(self.response),
         }
     }
 
-    /// Whether the likelihood has a dispersion to estimate, so that a saturated model has none.
-    pub fn estimates_dispersion(&self) -> bool {
-        use Distribution::*;
-        self.glm
-            .is_none_or(|glm| matches!(glm.family.distribution, Gaussian | Gamma | InverseGaussian))
+    pub fn is_iterative(&self) -> bool {
+        self.likelihood.is_some()
     }
 
-    pub fn uses_f_test(&self) -> bool {
-        self.glm.is_none_or(|glm| {
-            glm.options.has_dispersion
-                && !matches!(glm.family.distribution, Distribution::NegativeBinomial { .. })
-        })
+    pub fn sample(&self) -> Sample<'_> {
+        let Self { response, weights, offset, extras, .. } = *self;
+        Sample { response, weights, offset, extras }
+    }
+
+    pub fn traits(&self) -> Traits {
+        const LEAST_SQUARES: Traits = Traits {
+            has_likelihood: true,
+            estimates_dispersion: true,
+            estimates_shape: false,
+            uses_f_test: true,
+            is_table: false,
+        };
+        self.likelihood.map_or(LEAST_SQUARES, |own| own.traits(self.sample()))
     }
 
     /// Whether a saturated model has no value under this criterion.
     pub fn needs_residuals(&self, criterion: &Criterion) -> bool {
         matches!(criterion.kind, Kind::PValue { f_test: true, .. })
-            || (self.estimates_dispersion() && criterion.scale.is_none())
+            || (self.traits().estimates_dispersion && criterion.scale.is_none())
     }
 
-    pub fn glm_problem<'a>(
+    pub fn bind<'a>(
         &'a self,
         design: &'a Design<'a>,
         monitor: &'a Monitor,
-    ) -> Option<Problem<'a>> {
-        let GlmData { family, trials, initial, null_intercept, control, .. } = self.glm?;
-        let weights = self.weights.expect("a GLM has weights");
-        let data = Observations {
-            response: self.response,
-            weights,
-            offset: self.offset,
-            trials,
-            initial,
-            null_intercept,
-        };
-        Some(Problem::new(design, data, family, control, monitor))
+    ) -> Option<Arc<dyn Likelihood + 'a>> {
+        self.likelihood.map(|own| own.bind(design, self.sample(), monitor))
     }
 }
 
 impl<'a> Workspace<'a> {
-    pub fn model(&self, terms: &[usize]) -> Result<Fitted<'a>> {
-        Self::fit(self.data, self.compressed.model(terms)?, self.compressed.monitor)
+    pub fn model(&self, terms: &[usize]) -> Result<AnyModel<'a>> {
+        Self::fit(self.data, self.factored.model(terms)?, self.factored.monitor)
     }
 
     /// Saves a copy of the factor, which is as large as the data when they are wide.
-    pub fn into_model(self, terms: &[usize]) -> Result<Fitted<'a>> {
-        let monitor = self.compressed.monitor;
-        Self::fit(self.data, self.compressed.into_model(terms)?, monitor)
+    pub fn into_model(self, terms: &[usize]) -> Result<AnyModel<'a>> {
+        let monitor = self.factored.monitor;
+        Self::fit(self.data, self.factored.into_model(terms)?, monitor)
     }
 
-    fn fit(
-        data: &'a Data<'a>,
-        linear: LeastSquares<'a>,
-        monitor: &'a Monitor,
-    ) -> Result<Fitted<'a>> {
-        Ok(match data.glm.zip(data.glm_problem(linear.problem.design, monitor)) {
-            Some((glm, problem)) => {
+    fn fit(data: &'a Data, linear: LeastSquares<'a>, monitor: &'a Monitor) -> Result<AnyModel<'a>> {
+        Ok(match data.bind(linear.problem.design, monitor) {
+            Some(likelihood) => {
                 let terms = linear.terms().to_vec();
-                Fitted::General(Box::new(Glm::new(problem, linear.basis, &terms, glm.options)?))
+                Box::new(Iterated::new(likelihood, linear.basis, &terms, monitor)?)
             }
             None if data.full_likelihood => {
-                Fitted::Linear(Box::new(linear.with_full_likelihood(data.log_weights())))
+                Box::new(linear.with_full_likelihood(data.log_weights()))
             }
-            None => Fitted::Linear(Box::new(linear)),
+            None => Box::new(linear),
         })
     }
 
@@ -186,56 +171,45 @@ impl<'a> Workspace<'a> {
         if layout.width() > 4 * rows {
             return Ok(rows);
         }
-        Ok(self.compressed.model(&layout.terms.all())?.basis.rank())
+        Ok(self.factored.model(&layout.terms.all())?.basis.rank())
     }
 
-    /// The deviance with no terms, under the family of `model`, whose `theta` may be its own. NaN
-    /// if that has no valid fit.
-    pub fn null_deviance(&self, model: &Fitted) -> f64 {
-        let deviance = match model {
-            Fitted::Validated(model) => return self.null_deviance(&model.whole),
-            Fitted::Linear(_) => self.model(&[]).map(|null| null.model().fit().deviance),
-            Fitted::General(glm) => glm
-                .problem
-                .minimum(&self.data.layout.model_columns(&[]), &[])
-                .map(|null| null.0.deviance),
-        };
-        deviance.unwrap_or(f64::NAN)
+    /// The deviance with no terms, under the shape parameter of `model`. NaN if that has no valid fit.
+    pub fn null_deviance(&self, model: &dyn Model) -> f64 {
+        let null = model.reduced_to(&[]).and_then(|null| null.map_or_else(|| self.model(&[]), Ok));
+        null.map_or(f64::NAN, |null| null.fit().deviance)
+    }
+
+    /// The residual mean square, or Pearson's estimate.
+    pub fn dispersion(&self, model: &dyn Model) -> Result<f64> {
+        Ok(model.pearson(true)? / (self.data.rows.count() as f64 - model.fit().rank as f64))
     }
 
     fn full_dispersion(&self) -> Result<f64> {
         if self.full_rank()? >= self.data.rows.count() {
             return Err(Error::NoVariance);
         }
-        let dispersion = self.model(&self.data.layout.terms.all())?.dispersion();
+        let dispersion = self.dispersion(&*self.model(&self.data.layout.terms.all())?)?;
         if dispersion > 0.0 { Ok(dispersion) } else { Err(Error::NoVariance) }
     }
 
     pub fn criterion(&self, Request { name, penalty, gamma, scale }: Request) -> Result<Criterion> {
         use CriterionName::*;
-        let (data, rows) = (self.data, self.data.rows.count());
+        let (data, rows, traits) = (self.data, self.data.rows.count(), self.data.traits());
         let needs_scale = matches!(name, Cp | Qaic)
-            || (data.glm.is_some_and(|glm| !glm.has_likelihood)
-                && !matches!(name, Accuracy(_) | PValue { .. }));
+            || (!traits.has_likelihood && !matches!(name, Accuracy(_) | PValue { .. }));
         let scale =
             if needs_scale && scale.is_none() { Some(self.full_dispersion()?) } else { scale };
-        let has_nuisance = needs_scale
-            || data.estimates_dispersion()
-            || data.glm.is_some_and(|glm| glm.options.estimates_theta);
+        let has_nuisance = needs_scale || traits.estimates_dispersion || traits.estimates_shape;
         let kind = match name {
             Aic | Qaic => Kind::Penalised { penalty },
             Aicc => Kind::Aicc { nuisance: usize::from(has_nuisance) },
             Ebic => Kind::Ebic { gamma, candidates: data.layout.terms.count() },
             Cp => Kind::Cp { penalty },
-            AdjustedR2 => Kind::AdjustedR2 { null_variance: self.model(&[])?.dispersion() },
+            AdjustedR2 => Kind::AdjustedR2 { null_variance: self.dispersion(&*self.model(&[])?)? },
             Press => Kind::Measure { score: false },
             Accuracy(measure) => Kind::Measure { score: measure.is_classification() },
-            PValue { enter, remove } => Kind::PValue { enter, remove, f_test: data.uses_f_test() },
-            StepGlm => {
-                let gaussian =
-                    data.glm.is_none_or(|glm| glm.family.distribution == Distribution::Gaussian);
-                Kind::StepGlm { penalty, gaussian }
-            }
+            PValue { enter, remove } => Kind::PValue { enter, remove, f_test: traits.uses_f_test },
         };
         Ok(Criterion { kind, rows, scale })
     }

@@ -1,9 +1,8 @@
 //! A least-squares fit that follows columns in and out by orthogonal updates.
 
-use faer::Mat;
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::Factor;
 use super::cholesky::{back_substitute, duals};
 use super::parallel::grain;
 use super::vector::{axpy, dot, norm_squared};
@@ -13,6 +12,22 @@ use crate::{Monitor, Result};
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 /// Residuals this small beside the response are a perfect fit.
 const PERFECT: f64 = 1e-11;
+
+/// A matrix with the cross-products of some scaled, weighted columns and then the response.
+#[derive(Debug, Clone)]
+pub struct Factor {
+    pub height: usize,
+    /// Column-major.
+    pub values: Vec<f64>,
+    /// The norm of each column when centred, and as stored.
+    pub norms: Vec<(f64, f64)>,
+}
+
+impl Factor {
+    pub fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.values, self.height, self.norms.len())
+    }
+}
 
 /// A [`Factor`], rotated so that the model's independent columns form an upper triangle. Below
 /// the triangle, every other column holds what the model leaves of it.

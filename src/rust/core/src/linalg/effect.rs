@@ -1,10 +1,17 @@
 //! What a change of columns would do to a [`Basis`], found without making it.
 
+use std::borrow::Cow;
+
 use super::cholesky::back_substitute;
 use super::vector::{axpy, dot, norm_squared};
 use super::{Basis, Span};
-use crate::design::ColumnChange;
 use crate::{Monitor, Result};
+
+/// The columns that a move takes out of a model and puts in.
+pub struct ColumnChange<'l> {
+    pub leaving: Cow<'l, [usize]>,
+    pub entering: Cow<'l, [usize]>,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Effect {

@@ -50,17 +50,20 @@ impl Strips {
         start: impl Fn() -> S + Sync,
         add: impl Fn(&mut S, Range<usize>) + Sync,
     ) -> Result<Vec<S>> {
-        (0..self.count)
-            .into_par_iter()
-            .map(|strip| {
-                let mut state = start();
-                for range in self.chunks(strip) {
-                    monitor.check()?;
-                    add(&mut state, range);
-                }
-                Ok(state)
-            })
-            .collect()
+        let fold = |strip| {
+            let mut state = start();
+            for range in self.chunks(strip) {
+                monitor.check()?;
+                add(&mut state, range);
+            }
+            Ok(state)
+        };
+        // A lone strip needs no workers, so it can run on any thread.
+        if self.count == 1 {
+            Ok(vec![fold(0)?])
+        } else {
+            (0..self.count).into_par_iter().map(fold).collect()
+        }
     }
 
     /// Totals over the rows, to which `add` adds each chunk's share.

@@ -4,36 +4,6 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch};
 use faer::{Mat, MatMut, MatRef, Par};
 
-use super::Regression;
-use super::parallel::Strips;
-use crate::{Monitor, Result};
-
-pub fn triangular_factor(
-    problem: &Regression,
-    columns: &[usize],
-    monitor: &Monitor,
-) -> Result<Mat<f64>> {
-    let size = columns.len() + 1;
-    let chunk = (3 * size).clamp(512, 2048);
-    let strips = Strips::new(problem.design.count(), (4 * size).max(1200), chunk).fold(
-        monitor,
-        || Mat::zeros(0, size),
-        |upper, range| {
-            let roots = problem.root_weights(range.clone());
-            absorb(upper, range.len(), |rows| {
-                problem.load(columns.iter().copied(), range, roots.as_deref(), rows)
-            })
-        },
-    )?;
-    let mut strips = strips.into_iter();
-    let mut upper = strips.next().expect("there is a strip");
-    for other in strips {
-        monitor.check()?;
-        absorb(&mut upper, other.nrows(), |mut rows| rows.copy_from(&other));
-    }
-    Ok(upper)
-}
-
 /// The triangular factor of the rows of all these matrices.
 pub fn triangle(parts: &[MatRef<f64>]) -> Mat<f64> {
     let mut upper = Mat::zeros(0, parts[0].ncols());
@@ -48,7 +18,7 @@ pub fn triangle(parts: &[MatRef<f64>]) -> Mat<f64> {
 }
 
 /// Updates a triangular factor for `count` more rows, which `fill` writes.
-fn absorb(upper: &mut Mat<f64>, count: usize, fill: impl FnOnce(MatMut<f64>)) {
+pub fn absorb(upper: &mut Mat<f64>, count: usize, fill: impl FnOnce(MatMut<f64>)) {
     let (height, width) = (upper.nrows() + count, upper.ncols());
     let mut stack = Mat::zeros(height, width);
     let (mut top, bottom) = stack.as_mut().split_at_row_mut(upper.nrows());

@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::design::{Scaling, Summary};
+use super::scaling::{Scaling, Summary};
 
 /// Runs a plain loop with the widest vector instructions. The closure must be inlined.
 #[inline(always)]

@@ -3,21 +3,23 @@
 use rayon::prelude::*;
 
 use super::press::{press, press_bounds};
-use super::{Estimate, Fit, Model};
-use crate::design::{ColumnChange, Move};
+use super::{AnyModel, Coefficients, Estimate, Fit, Health, Model, Need};
+use crate::design::Move;
 use crate::linalg::parallel::grain;
-use crate::linalg::{Accuracy, Basis, Effect, Factor, Regression};
+use crate::linalg::{Basis, Effect, Factor};
+use crate::regression::Accuracy;
+use crate::regression::Regression;
 use crate::{Error, Monitor, Result};
 
 /// A regression after its one pass over the rows.
-pub struct Compressed<'a> {
+pub struct Factored<'a> {
     pub problem: &'a Regression<'a>,
     pub factor: Factor,
     pub tolerance: f64,
     pub monitor: &'a Monitor,
 }
 
-impl<'a> Compressed<'a> {
+impl<'a> Factored<'a> {
     /// `stays_small` says that models will use few of the columns, as in a forward search.
     pub fn new(
         problem: &'a Regression<'a>,
@@ -69,15 +71,8 @@ impl LeastSquares<'_> {
     /// Reports AIC as `AIC()` does, with the constants that `step()` leaves out.
     pub fn with_full_likelihood(mut self, log_weights: f64) -> Self {
         let rows = self.problem.design.count() as f64;
-
         self.misfit_shift = rows * (std::f64::consts::TAU.ln() + 1.0) + 2.0 - log_weights;
         self
-    }
-
-    /// Gives every fit its PRESS, at the cost of a pass over the rows.
-    pub fn with_press(mut self) -> Result<Self> {
-        self.press = Some(self.press_of(&self.basis)?);
-        Ok(self)
     }
 
     fn press_of(&self, basis: &Basis) -> Result<(f64, usize)> {
@@ -107,25 +102,18 @@ impl LeastSquares<'_> {
         Ok(bounds.into_iter().map(|bound| self.unit * bound).collect())
     }
 
-    /// Writes the coefficients after a move, or now, at their columns' places in `out`.
-    pub fn write_coefficients(&self, step: Option<Move>, out: &mut [f64]) -> Result<()> {
-        let change = step.map(|step| self.problem.design.layout.change(&self.terms, step));
+    /// Writes the coefficients after a move at their columns' places in `out`.
+    fn write_coefficients(&self, step: Move, out: &mut [f64]) -> Result<()> {
+        let change = self.problem.design.layout.change(&self.terms, step);
         let mut write = |basis: &Basis, coefficients: &[f64], times: f64| {
             basis.independent().iter().zip(coefficients).for_each(|(&j, b)| out[j] += times * b);
         };
         // A drop can hand its place to an aliased column, which only a real update follows.
-        let is_simple =
-            |change: &ColumnChange| change.leaving.is_empty() || self.basis.aliased().is_empty();
-        let directions = match &change {
-            None => Vec::new(),
-            Some(change) => match self.basis.directions(change).filter(|_| is_simple(change)) {
-                Some(directions) => directions,
-                None => {
-                    let next = self.basis.after(change, self.monitor)?;
-                    write(&next, &next.coefficients(), 1.0);
-                    return Ok(());
-                }
-            },
+        let is_simple = change.leaving.is_empty() || self.basis.aliased().is_empty();
+        let Some(directions) = self.basis.directions(&change).filter(|_| is_simple) else {
+            let next = self.basis.after(&change, self.monitor)?;
+            write(&next, &next.coefficients(), 1.0);
+            return Ok(());
         };
         write(&self.basis, &self.basis.coefficients(), 1.0);
         directions.iter().for_each(|d| write(&self.basis, &d.on_independent, d.sign * d.response));
@@ -135,16 +123,12 @@ impl LeastSquares<'_> {
                 .iter()
                 .for_each(|&(j, weight)| out[j] += weight * direction.response);
         }
-        change.iter().flat_map(|change| change.leaving.iter()).for_each(|&j| out[j] = 0.0);
+        change.leaving.iter().for_each(|&j| out[j] = 0.0);
         Ok(())
     }
 
     pub fn unit(&self) -> f64 {
         self.unit
-    }
-
-    pub fn is_perfect(&self) -> bool {
-        self.basis.rss() <= self.basis.rss_floor()
     }
 
     /// The fit with this rank and scaled residual sum of squares.
@@ -199,6 +183,13 @@ impl LeastSquares<'_> {
 }
 
 impl Model for LeastSquares<'_> {
+    fn duplicate<'s>(&self) -> AnyModel<'s>
+    where
+        Self: 's,
+    {
+        Box::new(self.clone())
+    }
+
     fn terms(&self) -> &[usize] {
         &self.terms
     }
@@ -232,6 +223,44 @@ impl Model for LeastSquares<'_> {
         self.terms = layout.terms.after(&self.terms, step);
         if self.press.is_some() {
             self.press = Some(self.press_of(&self.basis)?);
+        }
+        Ok(())
+    }
+
+    fn health(&self) -> Result<Health> {
+        let term_of = |column| self.problem.design.layout.term_of(column);
+        Ok(Health {
+            is_perfect: self.basis.rss() <= self.basis.rss_floor(),
+            nearly_aliased: self.basis.nearly_aliased().map(term_of).collect(),
+            ..Health::default()
+        })
+    }
+
+    fn coefficients(&self, step: Option<Move>) -> Result<Option<Coefficients>> {
+        let (columns, values) = match step {
+            None => (self.basis.independent().to_vec(), self.basis.coefficients()),
+            Some(step) => {
+                let mut all = vec![0.0; self.basis.response()];
+                self.write_coefficients(step, &mut all)?;
+                all.into_iter().enumerate().filter(|entry| entry.1 != 0.0).unzip()
+            }
+        };
+        Ok(Some(Coefficients { columns, values, scaling: self.problem.scaling }))
+    }
+
+    fn information(&self) -> Result<Option<Basis>> {
+        Ok(Some(self.basis.clone()))
+    }
+
+    fn closed_form(&self) -> Option<&LeastSquares<'_>> {
+        Some(self)
+    }
+
+    fn expect(&mut self, need: Need) -> Result<()> {
+        match need {
+            Need::Press => self.press = Some(self.press_of(&self.basis)?),
+            Need::OnlyDrops => self.basis.forget_outside(),
+            Need::Dispersion => {}
         }
         Ok(())
     }

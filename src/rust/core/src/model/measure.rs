@@ -5,6 +5,8 @@ pub enum Measure {
     SquaredError,
     AbsoluteError,
     Deviance,
+    /// The share of cases put in the right class.
+    Accuracy,
     Precision,
     Recall,
     F1,
@@ -52,6 +54,8 @@ impl Measure {
                 Self::SquaredError => (y - mean).powi(2),
                 Self::AbsoluteError => (y - mean).abs(),
                 Self::Deviance => deviance,
+                Self::Accuracy if mean > threshold => y,
+                Self::Accuracy => 1.0 - y,
                 Self::Precision | Self::Recall | Self::F1 => {
                     let is_predicted = f64::from(mean > threshold);
                     tally.events += weight * y;
@@ -73,12 +77,12 @@ impl Measure {
         }
     }
 
-    /// The measure of predictions whose deviance is their squared error.
-    pub fn of(self, observed: &[f64], predicted: &[f64], weights: &[f64], threshold: f64) -> f64 {
+    /// The measure of rows, each a weight, a response, and its mean and deviance.
+    pub fn of(self, rows: impl Iterator<Item = (f64, f64, (f64, f64))>, threshold: f64) -> f64 {
         let mut tally = Tally::default();
-        for ((&y, &mean), &weight) in observed.iter().zip(predicted).zip(weights) {
-            self.add(&mut tally, weight, y, (mean, (y - mean).powi(2)), threshold);
-        }
+        rows.for_each(|(weight, y, predicted)| {
+            self.add(&mut tally, weight, y, predicted, threshold)
+        });
         self.value(tally)
     }
 

@@ -1,19 +1,28 @@
 //! What a search needs of a model: score these moves, make this move.
 
-mod fitted;
 pub mod glm;
+mod health;
+mod iterated;
 mod least_squares;
+mod likelihood;
 mod measure;
 pub mod press;
+mod step;
 mod validated;
 
-pub use fitted::{Fitted, Health};
-pub use least_squares::{Compressed, LeastSquares};
-pub use measure::Measure;
+pub use health::Health;
+pub use iterated::Iterated;
+pub use least_squares::{Factored, LeastSquares};
+pub use likelihood::{
+    Likelihood, Misfit, Reported, Sample, Solution, Specification, Start, Traits,
+};
+pub use measure::{Measure, Tally};
+pub use step::{AsStep, StepRules};
 pub use validated::{HeldOut, Validated};
 
 use crate::Result;
 use crate::design::Move;
+use crate::linalg::{Basis, Scaling};
 
 /// What criteria need to know of one fitted model.
 #[derive(Debug, Clone, Copy, Default)]
@@ -40,7 +49,38 @@ pub struct Estimate {
     pub exact: bool,
 }
 
-pub trait Model: Sync {
+/// Coefficients on scaled, independent columns.
+pub struct Coefficients {
+    pub columns: Vec<usize>,
+    pub values: Vec<f64>,
+    /// That of the response.
+    pub scaling: Scaling,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Need {
+    Press,
+    /// Each fit's own dispersion, for tests.
+    Dispersion,
+    /// No column will enter.
+    OnlyDrops,
+}
+
+pub type AnyModel<'a> = Box<dyn Model + 'a>;
+
+impl<'a> Clone for AnyModel<'a> {
+    fn clone(&self) -> Self {
+        (**self).duplicate()
+    }
+}
+
+/// A stepwise search needs only the methods down to `make`, so a model that its host refits can
+/// leave the rest as they are.
+pub trait Model: Send + Sync {
+    fn duplicate<'s>(&self) -> AnyModel<'s>
+    where
+        Self: 's;
+
     fn terms(&self) -> &[usize];
 
     fn fit(&self) -> Fit;
@@ -58,4 +98,57 @@ pub trait Model: Sync {
     fn settle(&self, step: Move) -> Result<Fit>;
 
     fn make(&mut self, step: Move) -> Result<()>;
+
+    /// Whether even a settled move is a guess, which making it may refute.
+    fn is_approximate(&self) -> bool {
+        false
+    }
+
+    fn health(&self) -> Result<Health> {
+        Ok(Health::default())
+    }
+
+    /// The coefficients now, or after a surveyed move; `None` if the model does not hold them.
+    fn coefficients(&self, _step: Option<Move>) -> Result<Option<Coefficients>> {
+        Ok(None)
+    }
+
+    /// Those that R's own fitter would give.
+    fn final_coefficients(&self) -> Result<Option<Coefficients>> {
+        self.coefficients(None)
+    }
+
+    /// The factor of the weighted columns, whose inverse cross-products are the coefficients'
+    /// covariance but for the dispersion.
+    fn information(&self) -> Result<Option<Basis>> {
+        Ok(None)
+    }
+
+    /// The misfit of `AIC()`, which can read weights in another way.
+    fn reported_misfit(&self) -> Result<f64> {
+        Ok(self.fit().misfit)
+    }
+
+    /// Pearson's statistic: as R's own fitter has it if `as_reported`, and otherwise at the minimum.
+    fn pearson(&self, _as_reported: bool) -> Result<f64> {
+        Ok(self.fit().deviance)
+    }
+
+    /// The model with only these of its terms, if that is quicker than dropping the others in turn.
+    fn reduced_to<'s>(&self, _terms: &[usize]) -> Result<Option<AnyModel<'s>>>
+    where
+        Self: 's,
+    {
+        Ok(None)
+    }
+
+    /// Least squares has shortcuts that a search may take.
+    fn closed_form(&self) -> Option<&LeastSquares<'_>> {
+        None
+    }
+
+    /// Gives every fit what `need` names, at some cost, or saves work that it rules out.
+    fn expect(&mut self, _need: Need) -> Result<()> {
+        Ok(())
+    }
 }

@@ -8,7 +8,8 @@ use faer::{Accum, Mat, Par};
 
 use crate::linalg::parallel::Strips;
 use crate::linalg::vector::{axpy, norm_squared, vectorised};
-use crate::linalg::{Basis, Direction, Regression};
+use crate::linalg::{Basis, Direction};
+use crate::regression::Regression;
 use crate::{Monitor, Result};
 
 /// A leverage within this of 1 is 1: the other rows say nothing about that row.

@@ -3,12 +3,13 @@
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::glm::{Observations, Problem};
+use super::glm::Family;
 use super::measure::{Measure, Tally};
-use super::{Estimate, Fit, Fitted, Model};
+use super::{AnyModel, Coefficients, Estimate, Fit, Health, Model, Sample};
 use crate::design::{Move, Predictor};
+use crate::linalg::Factor;
 use crate::linalg::parallel::Strips;
-use crate::linalg::{Factor, Regression};
+use crate::regression::Regression;
 use crate::{Monitor, Result};
 
 /// Rows to be predicted.
@@ -18,8 +19,9 @@ pub struct HeldOut<'a> {
     pub factor: &'a Factor,
     /// The same without stand-ins for unseen levels, as the other folds' models train on it.
     pub for_training: &'a Factor,
-    /// For a GLM, the rows' own responses and offsets.
-    pub glm: Option<Problem<'a>>,
+    /// The rows' own responses and offsets, and their loss if it is not squared error.
+    pub sample: Sample<'a>,
+    pub loss: Option<Family>,
     pub monitor: &'a Monitor,
 }
 
@@ -33,7 +35,7 @@ impl HeldOut<'_> {
     ) -> Result<Vec<Tally>> {
         let Regression { design, weights, scaling, .. } = *self.problem;
         let (width, models) = coefficients.shape();
-        if self.glm.is_none() && measure != Measure::AbsoluteError {
+        if self.loss.is_none() && measure != Measure::AbsoluteError {
             let factor = self.factor.view();
             let (fitted, weight) =
                 (factor.subcols(0, width) * coefficients, factor.col(0).squared_norm_l2());
@@ -57,16 +59,13 @@ impl HeldOut<'_> {
             for (row, products) in range.zip(products.chunks(models)) {
                 let weight = weights.map_or(1.0, |weights| weights[row]);
                 for (tally, &product) in tallies.iter_mut().zip(products) {
-                    let (y, prediction) = match self.glm {
+                    let (y, prediction) = match self.loss {
                         None => (
                             self.problem.response[row],
                             (product / scaling.scale + scaling.shift, f64::NAN),
                         ),
-                        Some(Problem {
-                            family,
-                            data: Observations { response, offset, .. },
-                            ..
-                        }) => {
+                        Some(family) => {
+                            let Sample { response, offset, .. } = self.sample;
                             let point = family.at(
                                 response[row],
                                 product + offset.map_or(0.0, |offset| offset[row]),
@@ -91,9 +90,9 @@ fn merged(parts: Vec<Vec<Tally>>) -> Vec<Tally> {
 
 #[derive(Clone)]
 pub struct Validated<'a> {
-    pub whole: Fitted<'a>,
+    whole: AnyModel<'a>,
     /// Each fold's model, fitted on the other rows.
-    pub folds: Vec<(Fitted<'a>, &'a HeldOut<'a>)>,
+    folds: Vec<(AnyModel<'a>, &'a HeldOut<'a>)>,
     measure: Measure,
     threshold: f64,
     current: Tally,
@@ -102,8 +101,8 @@ pub struct Validated<'a> {
 
 impl<'a> Validated<'a> {
     pub fn new(
-        whole: Fitted<'a>,
-        folds: Vec<(Fitted<'a>, &'a HeldOut<'a>)>,
+        whole: AnyModel<'a>,
+        folds: Vec<(AnyModel<'a>, &'a HeldOut<'a>)>,
         measure: Measure,
         threshold: f64,
     ) -> Result<Self> {
@@ -121,13 +120,15 @@ impl<'a> Validated<'a> {
 
     /// `None` is the current model.
     fn tallies(&self, moves: &[Option<Move>]) -> Result<Vec<Tally>> {
-        let score = |(model, held_out): &(Fitted, &HeldOut)| {
+        let score = |(model, held_out): &(AnyModel, &HeldOut)| {
             let width = held_out.problem.design.layout.width();
             // Batches keep the matrix of coefficients small when there are thousands of candidates.
             let batch = |moves: &[Option<Move>]| {
                 let mut matrix = Mat::zeros(width, moves.len());
                 for (j, &step) in moves.iter().enumerate() {
-                    model.write_coefficients(step, matrix.col_as_slice_mut(j))?;
+                    let own =
+                        model.coefficients(step)?.expect("a validated model has coefficients");
+                    own.columns.iter().zip(own.values).for_each(|(&i, b)| matrix[(i, j)] = b);
                 }
                 held_out.score(matrix.as_ref(), self.measure, self.threshold)
             };
@@ -138,12 +139,8 @@ impl<'a> Validated<'a> {
 
     fn with_measure(&self, fit: Fit, tally: Tally) -> Fit {
         // A perfect fit's errors are rounding noise, so only its size may count against it.
-        let floor = match &self.whole {
-            Fitted::Linear(model) => {
-                model.suppose(0, 0.0).deviance / tally.weight * (1.0 + 1e-3 * fit.rank as f64)
-            }
-            _ => 0.0,
-        };
+        let least = self.whole.closed_form().map_or(0.0, |model| model.suppose(0, 0.0).deviance);
+        let floor = least / tally.weight * (1.0 + 1e-3 * fit.rank as f64);
         let floor = if self.measure == Measure::AbsoluteError { floor.sqrt() } else { floor };
         Fit {
             measure: self.measure.value(tally).max(floor),
@@ -158,19 +155,26 @@ impl<'a> Validated<'a> {
 }
 
 impl Model for Validated<'_> {
+    fn duplicate<'s>(&self) -> AnyModel<'s>
+    where
+        Self: 's,
+    {
+        Box::new(self.clone())
+    }
+
     fn terms(&self) -> &[usize] {
-        self.whole.model().terms()
+        self.whole.terms()
     }
 
     fn fit(&self) -> Fit {
-        self.with_measure(self.whole.model().fit(), self.current)
+        self.with_measure(self.whole.fit(), self.current)
     }
 
     /// The deviance says nothing of the held-out rows, so the measure could be perfect.
     fn suppose(&self, rank: usize, deviance: f64) -> Fit {
         Fit {
             measure: f64::from(self.measure.is_classification()),
-            ..self.whole.model().suppose(rank, deviance)
+            ..self.whole.suppose(rank, deviance)
         }
     }
 
@@ -179,27 +183,42 @@ impl Model for Validated<'_> {
     }
 
     fn survey(&mut self, moves: &[Move]) -> Result<Vec<Estimate>> {
-        let estimates = self.whole.model_mut().survey(moves)?;
-        let mut general: Vec<_> =
-            self.folds.iter_mut().filter(|fold| matches!(fold.0, Fitted::General(_))).collect();
-        general.par_iter_mut().try_for_each(|fold| fold.0.model_mut().survey(moves).map(drop))?;
+        let estimates = self.whole.survey(moves)?;
+        // A closed form needs no survey to give a move's coefficients.
+        let iterated = self.folds.par_iter_mut().filter(|fold| fold.0.closed_form().is_none());
+        iterated.try_for_each(|fold| fold.0.survey(moves).map(drop))?;
         let tallies = self.tallies(&moves.iter().copied().map(Some).collect::<Vec<_>>())?;
         self.surveyed = moves.iter().copied().zip(tallies).collect();
         let complete = |(estimate, &(step, tally)): (Estimate, &(Move, Tally))| {
-            let fit =
-                if estimate.exact { estimate.fit } else { self.whole.model().settle(step)? };
+            let fit = if estimate.exact { estimate.fit } else { self.whole.settle(step)? };
             Ok(Estimate { fit: self.with_measure(fit, tally), exact: true })
         };
         estimates.into_par_iter().zip(&self.surveyed).map(complete).collect()
     }
 
     fn settle(&self, step: Move) -> Result<Fit> {
-        Ok(self.with_measure(self.whole.model().settle(step)?, self.surveyed(step)))
+        Ok(self.with_measure(self.whole.settle(step)?, self.surveyed(step)))
     }
 
     fn make(&mut self, step: Move) -> Result<()> {
         self.current = self.surveyed(step);
-        self.whole.model_mut().make(step)?;
-        self.folds.par_iter_mut().try_for_each(|fold| fold.0.model_mut().make(step))
+        self.whole.make(step)?;
+        self.folds.par_iter_mut().try_for_each(|fold| fold.0.make(step))
+    }
+
+    fn health(&self) -> Result<Health> {
+        let mut health = self.whole.health()?;
+        for (model, _) in &self.folds {
+            health.unconverged = health.unconverged.or(model.health()?.unconverged);
+        }
+        Ok(health)
+    }
+
+    fn final_coefficients(&self) -> Result<Option<Coefficients>> {
+        self.whole.final_coefficients()
+    }
+
+    fn pearson(&self, as_reported: bool) -> Result<f64> {
+        self.whole.pearson(as_reported)
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use faer::{Mat, Side};
 
-use super::quadratic::Group;
+use super::penalty::Group;
 use crate::linalg::cholesky::{Cholesky, duals};
 use crate::{Error, Monitor, Result};
 

@@ -3,27 +3,11 @@
 use faer::Mat;
 
 use super::newton::Lasting;
-use super::quadratic::{Group, Penalty, Quadratic};
+use super::penalty::{Group, Penalty};
+use super::quadratic::{Curvature, Quadratic};
 use crate::linalg::vector::{axpy, dot, norm_squared};
 
 use crate::{Monitor, Result};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Curvature {
-    Constant,
-    /// It is constant, with an upper triangle as its root.
-    Triangular,
-    /// It costs no more than a gradient.
-    Cheap,
-    /// It is computed only when updates from the gradients stop being good enough.
-    Dear,
-}
-
-impl Curvature {
-    pub fn is_constant(self) -> bool {
-        matches!(self, Self::Constant | Self::Triangular)
-    }
-}
 
 /// Half the mean deviance of one fit's rows.
 pub trait Loss {

@@ -1,12 +1,14 @@
-//! Newton steps on the active groups of a [`Quadratic`].
+//! Minimises a [`Quadratic`]. Coordinate descent finds which groups are active, and Newton steps on
+//! those finish where it would crawl.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, MatRef, Par};
 
-use super::descent::Curvature;
-use super::quadratic::{Group, Position, Quadratic, length};
+use super::penalty::{Group, length};
+use super::quadratic::{Curvature, Position, Quadratic};
 use crate::linalg::Triangle;
 use crate::linalg::vector::{axpy, dot, norm_squared};
+use crate::{Monitor, Result};
 
 /// An active coordinate.
 #[derive(Clone, Copy)]
@@ -28,8 +30,58 @@ pub struct Lasting {
 }
 
 impl Quadratic<'_> {
+    /// Stops when no group's slope, in units of its curvature's root, exceeds `tolerance`.
+    pub fn minimise(
+        &self,
+        beta: &[f64],
+        tolerance: f64,
+        lasting: &mut Lasting,
+        monitor: &Monitor,
+    ) -> Result<Position> {
+        let mut at = Position {
+            beta: beta.to_vec(),
+            image: vec![0.0; self.root.nrows()],
+            converged: false,
+            curvatures: vec![f64::NAN; self.groups.len()],
+        };
+        let all: Vec<usize> = (0..self.groups.len()).collect();
+        for _ in 0..1000 {
+            monitor.check()?;
+            // With a factor at hand, a Newton step costs no more than a sweep.
+            if self.has_lasting_hessian(&self.active(&at)) {
+                self.newton(&mut at, lasting);
+            }
+            let mut slope = self.sweep(&all, &mut at);
+            if slope <= tolerance {
+                at.converged = true;
+                break;
+            }
+            let active = self.active(&at);
+            if self.has_lasting_hessian(&active) {
+                continue;
+            }
+            let size = active.iter().map(|&g| self.groups[g].range.len()).sum::<usize>() as f64;
+            // About what one Newton step costs, in sweeps.
+            let budget = 4.0 + size / 12.0 * (1.0 + size / (3.0 * self.root.nrows() as f64));
+            for sweeps in 1.. {
+                monitor.check()?;
+                let before = std::mem::replace(&mut slope, self.sweep(&active, &mut at));
+                if slope <= tolerance {
+                    break;
+                }
+                let is_slow = slope * (slope / before).powf(budget) > tolerance;
+                if f64::from(sweeps) > budget || (is_slow && f64::from(sweeps) > budget / 8.0) {
+                    monitor.reserve(3.0 * size * size)?;
+                    self.newton(&mut at, lasting);
+                    break;
+                }
+            }
+        }
+        Ok(at)
+    }
+
     /// Whether the Hessian on these groups is the same at every point of the path, but for its ridge.
-    pub fn has_lasting_hessian(&self, active: &[usize]) -> bool {
+    fn has_lasting_hessian(&self, active: &[usize]) -> bool {
         let is_linear =
             |&g: &usize| self.groups[g].range.len() == 1 || self.groups[g].weight == 0.0;
         // On tall data a ridge makes sweeps quicker than keeping a factor.
@@ -37,7 +89,7 @@ impl Quadratic<'_> {
         self.curvature.is_constant() && is_worthwhile && active.iter().all(is_linear)
     }
 
-    pub fn newton(&self, at: &mut Position, lasting: &mut Lasting) {
+    fn newton(&self, at: &mut Position, lasting: &mut Lasting) {
         let active = self.active(at);
         let groups: Vec<&Group> = active.iter().map(|&g| &self.groups[g]).collect();
         let mut coordinates = Vec::new();

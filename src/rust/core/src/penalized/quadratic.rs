@@ -1,53 +1,24 @@
-//! Minimises a quadratic plus the penalty. Coordinate descent finds which groups are active, and
-//! Newton steps on those finish where it would crawl.
-
-use std::ops::Range;
+//! A quadratic plus the penalty, and coordinate descent on it.
 
 use faer::Mat;
 
-use super::descent::Curvature;
-use super::newton::Lasting;
+use super::penalty::{Group, Penalty, length};
 use crate::linalg::vector::{axpy, dot, norm_squared};
 
-use crate::{Monitor, Result};
-
-/// Coordinates that are penalised together.
-#[derive(Debug, Clone)]
-pub struct Group {
-    /// The first of its coordinates' names, which rise from group to group and never change.
-    pub id: usize,
-    pub range: Range<usize>,
-    /// The root of their number, or 0 if they are not penalised.
-    pub weight: f64,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Curvature {
+    Constant,
+    /// It is constant, with an upper triangle as its root.
+    Triangular,
+    /// It costs no more than a gradient.
+    Cheap,
+    /// It is computed only when updates from the gradients stop being good enough.
+    Dear,
 }
 
-/// `lasso * weight * |b| + ridge * |b|^2 / 2` for each penalised group.
-#[derive(Debug, Clone, Copy)]
-pub struct Penalty {
-    pub lasso: f64,
-    pub ridge: f64,
-}
-
-impl Penalty {
-    pub fn on(&self, group: &Group) -> (f64, f64) {
-        (self.lasso * group.weight, if group.weight > 0.0 { self.ridge } else { 0.0 })
-    }
-
-    pub fn value(&self, groups: &[Group], beta: &[f64]) -> f64 {
-        let own = |group: &Group| {
-            let ((lasso, ridge), size) = (self.on(group), length(&beta[group.range.clone()]));
-            size * (lasso + 0.5 * ridge * size)
-        };
-        groups.iter().map(own).sum()
-    }
-}
-
-/// The norm of a few values.
-#[inline]
-pub fn length(values: &[f64]) -> f64 {
-    match values {
-        [one] => one.abs(),
-        _ => norm_squared(values).sqrt(),
+impl Curvature {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant | Self::Triangular)
     }
 }
 
@@ -67,60 +38,10 @@ pub struct Position {
     pub image: Vec<f64>,
     pub converged: bool,
     /// For each group, a bound on its curvature; NaN until it is needed.
-    curvatures: Vec<f64>,
+    pub curvatures: Vec<f64>,
 }
 
 impl Quadratic<'_> {
-    /// Stops when no group's slope, in units of its curvature's root, exceeds `tolerance`.
-    pub fn minimise(
-        &self,
-        beta: &[f64],
-        tolerance: f64,
-        lasting: &mut Lasting,
-        monitor: &Monitor,
-    ) -> Result<Position> {
-        let mut at = Position {
-            beta: beta.to_vec(),
-            image: vec![0.0; self.root.nrows()],
-            converged: false,
-            curvatures: vec![f64::NAN; self.groups.len()],
-        };
-        let all: Vec<usize> = (0..self.groups.len()).collect();
-        for _ in 0..1000 {
-            monitor.check()?;
-            // With a factor at hand, a Newton step costs no more than a sweep.
-            if self.has_lasting_hessian(&self.active(&at)) {
-                self.newton(&mut at, lasting);
-            }
-            let mut slope = self.sweep(&all, &mut at);
-            if slope <= tolerance {
-                at.converged = true;
-                break;
-            }
-            let active = self.active(&at);
-            if self.has_lasting_hessian(&active) {
-                continue;
-            }
-            let size = active.iter().map(|&g| self.groups[g].range.len()).sum::<usize>() as f64;
-            // About what one Newton step costs, in sweeps.
-            let budget = 4.0 + size / 12.0 * (1.0 + size / (3.0 * self.root.nrows() as f64));
-            for sweeps in 1.. {
-                monitor.check()?;
-                let before = std::mem::replace(&mut slope, self.sweep(&active, &mut at));
-                if slope <= tolerance {
-                    break;
-                }
-                let is_slow = slope * (slope / before).powf(budget) > tolerance;
-                if f64::from(sweeps) > budget || (is_slow && f64::from(sweeps) > budget / 8.0) {
-                    monitor.reserve(3.0 * size * size)?;
-                    self.newton(&mut at, lasting);
-                    break;
-                }
-            }
-        }
-        Ok(at)
-    }
-
     pub fn active(&self, at: &Position) -> Vec<usize> {
         let is_active = |&g: &usize| length(&at.beta[self.groups[g].range.clone()]) > 0.0;
         (0..self.groups.len()).filter(is_active).collect()
@@ -143,7 +64,7 @@ impl Quadratic<'_> {
     }
 
     /// Improves each of these groups in turn, and returns the largest slope that it met.
-    fn sweep(&self, groups: &[usize], at: &mut Position) -> f64 {
+    pub fn sweep(&self, groups: &[usize], at: &mut Position) -> f64 {
         let (mut largest, mut pull) = (0.0f64, Vec::new());
         for &g in groups {
             let group = &self.groups[g];

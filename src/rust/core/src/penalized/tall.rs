@@ -1,5 +1,5 @@
 //! Fits with many more rows than columns. Least squares needs only the folds' cross-products, and
-//! a GLM reads the rows in place.
+//! a likelihood reads the rows in place.
 
 use std::ops::Range;
 
@@ -7,20 +7,20 @@ use faer::{Mat, MatRef, Side};
 use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
-use super::descent::{Aim, Curvature, Descent, Loss};
-use super::quadratic::length;
-use super::{Fits, Snapshot, fold_weights};
+use super::descent::{Aim, Descent, Loss};
+use super::fits::{FoldFits, Snapshot, fold_weights};
+use super::penalty::length;
+use super::quadratic::Curvature;
 use crate::design::ColumnSet;
 use crate::linalg::vector::{axpy, dot};
-use crate::model::glm::{Observations, Problem};
-use crate::model::{HeldOut, Measure};
+use crate::model::{HeldOut, Likelihood, Measure};
 use crate::{Error, Monitor, Result};
 
 enum Source<'a> {
     /// The mean products of the columns, and last, the response.
     Moments(Mat<f64>),
     /// The weights sum to 1, and are 0 on held-out rows.
-    Rows { problem: Problem<'a>, set: ColumnSet, weights: Vec<f64> },
+    Rows { likelihood: &'a dyn Likelihood, set: ColumnSet, weights: Vec<f64> },
 }
 
 struct Training<'a> {
@@ -45,16 +45,12 @@ impl Training<'_> {
     }
 }
 
-fn weighted<'a>(problem: &Problem<'a>, weights: &'a [f64]) -> Problem<'a> {
-    Problem { data: Observations { weights, ..problem.data }, ..*problem }
-}
-
 impl Loss for Training<'_> {
     fn evaluate(&self, beta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let mut coefficients = self.axes.coefficients(self.groups(), beta);
         let (deviance, gradient) = match &self.source {
-            Source::Rows { problem, set, weights } => {
-                weighted(problem, weights).evaluate(set, &coefficients)?
+            Source::Rows { likelihood, set, weights } => {
+                likelihood.slope(weights, set, &coefficients)?
             }
             Source::Moments(moments) => {
                 coefficients.push(-1.0);
@@ -72,11 +68,9 @@ impl Loss for Training<'_> {
         let width = self.axes.grouping.columns.len();
         let half = match &self.source {
             Source::Moments(moments) => self.project_all(moments, width),
-            Source::Rows { problem, set, weights } => {
-                let problem = weighted(problem, weights);
-                let expansion =
-                    problem.expand(set, &self.axes.coefficients(self.groups(), beta))?;
-                self.project_all(&problem.hessian(set, &expansion)?, width)
+            Source::Rows { likelihood, set, weights } => {
+                let coefficients = self.axes.coefficients(self.groups(), beta);
+                self.project_all(&likelihood.curvature(weights, set, &coefficients)?, width)
             }
         };
         let mut hessian = self.project_all(&half, beta.len());
@@ -108,11 +102,11 @@ pub struct Tall<'a> {
 }
 
 impl<'a> Tall<'a> {
-    /// `parts` are the folds or, if there is one, all the rows. A GLM needs the `folds` row by row.
+    /// `parts` are the folds or, if there is one, all the rows. A likelihood needs the `folds` row by row.
     pub fn new(
         grouping: &'a Grouping,
         parts: &'a [HeldOut<'a>],
-        glm: Option<Problem<'a>>,
+        likelihood: Option<&'a dyn Likelihood>,
         folds: &[i32],
         monitor: &'a Monitor,
     ) -> Result<Self> {
@@ -138,16 +132,13 @@ impl<'a> Tall<'a> {
             let axes = Axes::new(grouping, |i, j| moments[(i, j)], monitor)?;
             let groups = axes.arrange(0..grouping.places.len());
             let mut beta = vec![0.0; groups.last().map_or(0, |group| group.range.end)];
-            let source = glm.map_or(Source::Moments(moments), |problem| {
+            let source = likelihood.map_or(Source::Moments(moments), |likelihood| {
                 if grouping.intercept {
-                    beta[0] = problem.data.null_intercept;
+                    beta[0] = likelihood.level();
                 }
-                let weights = fold_weights(Some(problem.data.weights), folds, fold);
-                Source::Rows {
-                    problem,
-                    set: problem.design.select(grouping.columns.clone()),
-                    weights,
-                }
+                let weights = fold_weights(Some(likelihood.weights()), folds, fold);
+                let set = likelihood.design().select(grouping.columns.clone());
+                Source::Rows { likelihood, set, weights }
             });
             let training = Training { axes, source };
             let descent = Descent::new(&training, groups, beta)?;
@@ -159,7 +150,7 @@ impl<'a> Tall<'a> {
     }
 }
 
-impl Fits for Tall<'_> {
+impl FoldFits for Tall<'_> {
     fn descents(&self) -> Vec<&Descent> {
         self.fits.iter().map(|fit| &fit.1).collect()
     }

@@ -3,9 +3,10 @@
 use faer::Mat;
 
 use super::axes::Axes;
-use super::descent::{Curvature, Loss};
+use super::descent::Loss;
+use super::quadratic::Curvature;
 use crate::Result;
-use crate::design::Scaling;
+use crate::linalg::Scaling;
 use crate::linalg::vector::{axpy, dot, standardise};
 use crate::model::glm::{Distribution, Family, Link, Point};
 

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
 use super::descent::{Aim, Descent};
-use super::quadratic::{Group, length};
+use super::fits::{FoldFits, Snapshot, fold_weights};
+use super::penalty::{Group, length};
 use super::training::{Outcome, Training, axis_columns, write_axes};
-use super::{Fits, Snapshot, fold_weights};
-use crate::design::{Design, Scaling};
+use crate::design::Design;
+use crate::linalg::Scaling;
 use crate::linalg::vector::{dot, standardise};
 use crate::{Error, Monitor, Result};
 
@@ -173,7 +174,7 @@ fn write_products(blocks: &[Mat<f64>], residuals: &[Vec<f64>], out: &mut Mat<f64
     });
 }
 
-impl Fits for Wide<'_> {
+impl FoldFits for Wide<'_> {
     fn descents(&self) -> Vec<&Descent> {
         self.fits.iter().map(|fit| &fit.descent).collect()
     }

@@ -34,21 +34,6 @@ pub struct Rules {
     pub exhaustive: bool,
 }
 
-impl Rules {
-    pub fn new(direction: Direction) -> Self {
-        Self {
-            direction,
-            fixed: Vec::new(),
-            max_terms: usize::MAX,
-            max_rank: usize::MAX,
-            max_steps: usize::MAX,
-            min_improvement: 0.0,
-            target: None,
-            exhaustive: false,
-        }
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     NoImprovement,
@@ -152,9 +137,8 @@ impl Search<'_> {
             }
             _ => self.criterion.loss(&fit, terms.len()),
         });
-        let is_approximate = matches!(self.criterion.kind, Kind::StepGlm { .. });
         let is_worse = |last: &Visit| fit.rank != last.fit.rank && value >= last.value + 1e-7;
-        if is_approximate && self.path.visits.last().is_some_and(is_worse) {
+        if self.model.is_approximate() && self.path.visits.last().is_some_and(is_worse) {
             return Some(Stop::Refuted);
         }
         self.visited.insert(sorted(terms.to_vec()));

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use varselr_core::Monitor;
 use varselr_core::design::Rows;
-use varselr_core::job::{Data, GlmData};
-use varselr_core::model::glm::{Distribution::*, Family, Link::*};
+use varselr_core::job::Data;
+use varselr_core::model::glm::{Distribution::*, Family, Glm, Link::*};
 
 use crate::common::{Sample, config, noise};
 
@@ -74,16 +74,16 @@ proptest! {
         let y: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(draw).collect();
         let null_intercept = valid_eta(family, 0.0);
         let initial = vec![null_intercept; rows];
-        let glm = GlmData { family, trials: None, initial: &initial, null_intercept, control: Default::default(), options: Default::default(), has_likelihood: true };
-        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, glm: Some(glm), stored: None };
+        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false };
+        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, extras: &[&initial], likelihood: Some(&glm), stored: None };
         let start = if seed % 2 == 0 { layout.terms.all() } else { vec![2] };
         data.prepare(false, &Monitor::default(), |workspace| {
             let mut fitted = workspace.model(&start)?;
-            let model = fitted.model_mut();
+            let model = &mut *fitted;
             for choice in choices {
                 let moves = [layout.terms.drops(model.terms(), &[]), layout.terms.additions(model.terms())].concat();
                 for (&step, estimate) in moves.iter().zip(model.survey(&moves)?) {
-                    let cold = workspace.model(&layout.terms.after(model.terms(), step))?.model().fit();
+                    let cold = workspace.model(&layout.terms.after(model.terms(), step))?.fit();
                     assert_eq!(estimate.fit.rank, cold.rank);
                     assert!(estimate.fit.deviance <= cold.deviance * (1.0 + 1e-10));
                     assert!((model.settle(step)?.deviance / cold.deviance - 1.0).abs() < 1e-9);
@@ -113,14 +113,14 @@ proptest! {
         let y: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(draw).collect();
         let null_intercept = valid_eta(family, 0.0);
         let initial = vec![null_intercept; rows];
-        let glm = GlmData { family, trials: None, initial: &initial, null_intercept, control: Default::default(), options: Default::default(), has_likelihood: true };
-        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, glm: Some(glm), stored: None };
+        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false };
+        let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, extras: &[&initial], likelihood: Some(&glm), stored: None };
         data.prepare(false, &Monitor::default(), |workspace| {
             let mut fitted = workspace.model(&[0, 2, 4])?;
-            let model = fitted.model_mut();
+            let model = &mut *fitted;
             let moves = [layout.terms.drops(model.terms(), &[]), layout.terms.additions(model.terms())].concat();
             for (&step, estimate) in moves.iter().zip(model.survey(&moves)?) {
-                let cold = workspace.model(&layout.terms.after(model.terms(), step))?.model().fit().deviance;
+                let cold = workspace.model(&layout.terms.after(model.terms(), step))?.fit().deviance;
                 let slack = 1e-6 * (1.0 + cold);
                 assert!(estimate.fit.deviance <= cold + slack);
                 assert!((model.settle(step)?.deviance - cold).abs() < slack);

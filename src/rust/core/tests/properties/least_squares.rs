@@ -2,8 +2,8 @@ use faer::Mat;
 use proptest::prelude::*;
 use varselr_core::Monitor;
 use varselr_core::design::{Design, Rows};
-use varselr_core::linalg::Regression;
-use varselr_core::model::{Compressed, Model};
+use varselr_core::model::{Factored, Model, Need};
+use varselr_core::regression::Regression;
 
 use crate::common::{Sample, config, noise};
 
@@ -40,8 +40,9 @@ proptest! {
         let response: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(|(s, e)| s + spread * e).collect();
         let problem = Regression::new(&design, &response, Some(&sample.weights)).unwrap();
         let start = if seed % 2 == 0 { layout.terms.all() } else { Vec::new() };
-        let compressed = Compressed::new(&problem, 1e-7, false, &monitor).unwrap();
-        let mut model = compressed.into_model(&start).unwrap().with_press().unwrap();
+        let compressed = Factored::new(&problem, 1e-7, false, &monitor).unwrap();
+        let mut model = compressed.into_model(&start).unwrap();
+        model.expect(Need::Press).unwrap();
         for choice in choices {
             let moves = [layout.terms.drops(model.terms(), &[]), layout.terms.additions(model.terms())].concat();
             let index = choice.index(moves.len());

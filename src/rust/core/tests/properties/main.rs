@@ -2,4 +2,5 @@
 
 mod common;
 mod glm;
+mod jobs;
 mod least_squares;

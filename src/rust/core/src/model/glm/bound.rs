@@ -17,28 +17,11 @@ use std::sync::Arc;
 use faer::Mat;
 
 use super::problem::Expansion;
-use super::{Problem, Solution};
+use super::{Problem, Solution, Start};
 use crate::Result;
 use crate::design::{ColumnSet, Predictor};
 use crate::linalg::cholesky::{Cholesky, duals};
 use crate::linalg::vector::{axpy, dot, vectorised};
-
-pub(super) struct Start {
-    pub coefficients: Vec<f64>,
-    /// No fit of the neighbour has a smaller deviance.
-    pub bound: f64,
-    /// A Hessian at the current fit, and the places of the neighbour's columns in it.
-    shared: Arc<Mat<f64>>,
-    places: Vec<usize>,
-}
-
-impl Start {
-    pub fn hessian(&self) -> Mat<f64> {
-        Mat::from_fn(self.places.len(), self.places.len(), |i, j| {
-            self.shared[(self.places[i], self.places[j])]
-        })
-    }
-}
 
 /// The current columns followed by some that could enter, with the Hessian of them all.
 struct Neighbourhood<'n> {
@@ -113,7 +96,7 @@ impl Neighbourhood<'_> {
 
 impl Problem<'_> {
     /// A start for each neighbour, given as its independent columns; `None` where there is none.
-    pub(super) fn starts(
+    pub(super) fn bounded_starts(
         &self,
         current: &Solution,
         neighbours: &[&[usize]],
@@ -181,12 +164,8 @@ impl Problem<'_> {
                 .or((is_drop && self.family.is_convex()).then_some(0.0))
                 .map_or(0.0, |change| current.deviance + change - margin);
             let coefficients = places.iter().map(coefficient).collect();
-            Some(Start {
-                coefficients,
-                bound: bound.max(0.0),
-                shared: around.hessian.clone(),
-                places,
-            })
+            let hessian = Some((around.hessian.clone(), places));
+            Some(Start { coefficients, bound: bound.max(0.0), hessian })
         };
         Ok(batch.into_iter().enumerate().map(start).collect())
     }

@@ -66,6 +66,8 @@ fn y_log_ratio(y: f64, mean: f64) -> f64 {
 }
 
 impl Family {
+    pub const SQUARES: Self = Self { distribution: Distribution::Gaussian, link: Link::Power(1.0) };
+
     #[inline(always)]
     pub fn at(&self, y: f64, eta: f64) -> Point {
         use Distribution::*;

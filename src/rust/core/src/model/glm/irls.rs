@@ -3,11 +3,12 @@
 
 use faer::Mat;
 
-use super::{Point, Problem, Solution};
+use super::{Point, Problem, Reported, Solution};
 use crate::design::ColumnSet;
+use crate::linalg::Basis;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::vector::{axpy, norm_squared};
-use crate::linalg::{Accuracy, Basis};
+use crate::regression::Accuracy;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy)]
@@ -20,15 +21,6 @@ impl Default for Control {
     fn default() -> Self {
         Self { epsilon: 1e-8, iterations: 25 }
     }
-}
-
-/// A fit as `glm()` reports it.
-pub struct Reported {
-    pub solution: Solution,
-    /// The working weights of the last iteration.
-    pub weights: Vec<f64>,
-    /// Pearson's statistic, under those weights.
-    pub pearson: f64,
 }
 
 /// The weighted regression whose solution is the next step.

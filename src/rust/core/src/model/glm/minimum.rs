@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 
-use super::irls::Reported;
-use super::{Problem, Solution};
+use super::{Problem, Reported, Solution};
 use crate::design::ColumnSet;
 use crate::linalg::cholesky::Cholesky;
 use crate::{Error, Result};
@@ -23,7 +22,7 @@ fn lower(first: Option<Solution>, second: Option<Solution>) -> Option<Solution> 
 }
 
 impl Problem<'_> {
-    pub fn may_have_rival_minima(&self) -> bool {
+    pub fn is_small_and_bent(&self) -> bool {
         !self.family.is_convex() && self.design.count() <= SMALL_SAMPLE
     }
 
@@ -97,7 +96,11 @@ impl Problem<'_> {
 
     /// Fits the independent `columns` of the model with these `terms`, from no earlier fit. The
     /// report is of `glm()`'s own last iterate, if that is at the minimum.
-    pub fn minimum(&self, columns: &[usize], terms: &[usize]) -> Result<(Solution, Reported)> {
+    pub fn least_deviance(
+        &self,
+        columns: &[usize],
+        terms: &[usize],
+    ) -> Result<(Solution, Reported)> {
         let set = self.design.select(columns.to_vec());
         let (reported, hessian) = self.irls(&set)?.unzip();
         let last = reported.as_ref().map(|reported| &reported.solution);
@@ -105,7 +108,7 @@ impl Problem<'_> {
             Some(last) => self.refine(columns, last.coefficients.clone(), hessian.flatten())?,
             None => None,
         };
-        if self.may_have_rival_minima() {
+        if self.is_small_and_bent() {
             best = self.best_rival(&set, best)?;
         }
         if best.is_none() {

@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::{Control, Convexity, Family, Point};
-use crate::design::{ColumnSet, Design, Predictor, Scaling};
-use crate::linalg::Regression;
-use crate::linalg::gram::gram;
+use super::{Control, Convexity, Family, Glm, Point};
+use crate::design::{ColumnSet, Design, Predictor};
+use crate::linalg::Scaling;
 use crate::linalg::parallel::Strips;
+use crate::model::Solution;
+use crate::regression::Regression;
+use crate::regression::gram::gram;
 use crate::{Monitor, Result};
 
 /// Vectors with one entry for each of the design's rows.
@@ -40,18 +42,10 @@ pub struct Problem<'a> {
     pub data: Observations<'a>,
     pub family: Family,
     pub control: Control,
+    pub estimates_theta: bool,
     pub monitor: &'a Monitor,
     /// Deviances under this are a perfect fit, and differences among them are noise.
     pub deviance_floor: f64,
-}
-
-/// Coefficients on scaled, independent columns.
-#[derive(Debug, Clone)]
-pub struct Solution {
-    pub columns: Vec<usize>,
-    pub coefficients: Vec<f64>,
-    pub deviance: f64,
-    pub converged: bool,
 }
 
 /// The weighted loss of each row, to second order.
@@ -68,8 +62,7 @@ impl<'a> Problem<'a> {
     pub fn new(
         design: &'a Design<'a>,
         data: Observations<'a>,
-        family: Family,
-        control: Control,
+        &Glm { family, control, estimates_theta, .. }: &Glm,
         monitor: &'a Monitor,
     ) -> Self {
         // The size of the deviance if each mean were off by a ten-millionth of itself.
@@ -82,7 +75,7 @@ impl<'a> Problem<'a> {
             * design.count() as f64
             * sample.clone().map(size).filter(|x| x.is_finite()).sum::<f64>()
             / sample.count() as f64;
-        Self { design, data, family, control, monitor, deviance_floor }
+        Self { design, data, family, control, estimates_theta, monitor, deviance_floor }
     }
 
     pub(super) fn strips(&self) -> Strips {
@@ -117,25 +110,6 @@ impl<'a> Problem<'a> {
         let set = self.design.select(solution.columns.clone());
         let push = |means: &mut Vec<f64>, _, _, point: Point| means.push(point.mean);
         Ok(self.fold_rows(&set, &solution.coefficients, push)?.concat())
-    }
-
-    pub fn residual_df(&self, rank: usize) -> f64 {
-        self.design.count() as f64 - rank as f64
-    }
-
-    /// Pearson's estimate.
-    pub fn dispersion(&self, solution: &Solution) -> Result<f64> {
-        let pearson = self.pearson(solution)?.max(self.deviance_floor);
-        Ok(pearson / self.residual_df(solution.columns.len()))
-    }
-
-    pub fn pearson(&self, solution: &Solution) -> Result<f64> {
-        let add = |sum: &mut f64, row: usize, _, point: Point| {
-            let gradient = point.gradient(self.data.response[row]);
-            *sum += self.data.weights[row] * gradient * gradient / point.information().max(1e-300);
-        };
-        let set = self.design.select(solution.columns.clone());
-        Ok(self.fold_rows(&set, &solution.coefficients, add)?.iter().sum())
     }
 
     /// The deviance, which is NaN outside the family's domain, and the gradient of half of it.

@@ -4,7 +4,9 @@ use super::{Problem, Solution};
 use crate::Result;
 use crate::collinearity::dependencies;
 use crate::design::Design;
-use crate::linalg::{Accuracy, Basis, Regression};
+use crate::linalg::Basis;
+use crate::regression::Accuracy;
+use crate::regression::Regression;
 
 impl Problem<'_> {
     /// Under separation some rows are fitted exactly, at the edge of the response's range, by a

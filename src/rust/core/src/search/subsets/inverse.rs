@@ -2,9 +2,19 @@
 //! the columns that may still be dropped. Dropping a set `S` of them costs `b_S' inv(V_SS) b_S`.
 
 use super::few::{FEW, least_costs};
-use super::node::Price;
 use crate::linalg::Basis;
 use crate::linalg::vector::{dot, vectorised};
+
+/// Lower bounds on what dropping a term adds to the deviance.
+#[derive(Debug, Clone, Copy)]
+pub struct Price {
+    /// Holds for any set of drops that includes this one.
+    pub cost: f64,
+    /// Shares add up over a set of drops.
+    pub share: f64,
+    /// The term keeps the search off the fast state, so it should be decided first.
+    pub is_urgent: bool,
+}
 
 #[derive(Debug, Clone)]
 pub struct Inverse {

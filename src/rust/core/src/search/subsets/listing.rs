@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Board;
 use crate::design::{Move, Terms};
-use crate::model::{Fit, Fitted};
+use crate::model::{AnyModel, Fit};
 use crate::{Monitor, Result};
 
 /// A model that can grow.
@@ -19,19 +19,19 @@ pub trait Grower: Sized + Sync {
     fn grown(&self, term: usize, is_last: bool) -> Result<Self>;
 }
 
-impl Grower for Fitted<'_> {
+impl Grower for AnyModel<'_> {
     fn fit(&self) -> Fit {
-        self.model().fit()
+        (**self).fit()
     }
 
     fn look_ahead(&mut self, terms: &[usize]) -> Result<Vec<Fit>> {
         let moves: Vec<Move> = terms.iter().map(|&term| Move::Add(term)).collect();
-        Ok(self.model_mut().survey(&moves)?.into_iter().map(|estimate| estimate.fit).collect())
+        Ok(self.survey(&moves)?.into_iter().map(|estimate| estimate.fit).collect())
     }
 
     fn grown(&self, term: usize, _: bool) -> Result<Self> {
         let mut next = self.clone();
-        next.model_mut().make(Move::Add(term))?;
+        next.make(Move::Add(term))?;
         Ok(next)
     }
 }

@@ -1,34 +1,23 @@
 //! A model in the branch and bound, with the terms that its descendants may drop.
 
-use super::inverse::Inverse;
+use super::inverse::{Inverse, Price};
 use crate::Result;
 use crate::collinearity::parts_of;
 use crate::design::{Layout, Move};
 use crate::linalg::vector::norm_squared;
-use crate::model::{Fitted, LeastSquares};
+use crate::model::{AnyModel, LeastSquares};
 
 /// Beyond this variance inflation, updates of an inverse lose too many digits.
 const WELL_CONDITIONED: f64 = 1e6;
 
-/// Lower bounds on what dropping a term adds to the deviance.
-#[derive(Debug, Clone, Copy)]
-pub struct Price {
-    /// Holds for any set of drops that includes this one.
-    pub cost: f64,
-    /// Shares add up over a set of drops.
-    pub share: f64,
-    /// The term keeps the search off the fast state, so it should be decided first.
-    pub is_urgent: bool,
-}
-
 pub enum Node<'a> {
     Fast(Inverse),
-    General(Fitted<'a>),
+    General(AnyModel<'a>),
 }
 
 impl<'a> Node<'a> {
-    pub fn new(model: Fitted<'a>, free: &[usize]) -> Self {
-        if let Fitted::Linear(linear) = &model {
+    pub fn new(model: AnyModel<'a>, free: &[usize]) -> Self {
+        if let Some(linear) = model.closed_form() {
             let layout = linear.problem.design.layout;
             if layout.is_settled() && !urgent(linear, free).contains(&true) {
                 let places = |&term: &usize| {
@@ -44,7 +33,7 @@ impl<'a> Node<'a> {
     pub fn rank_and_deviance(&self) -> (usize, f64) {
         match self {
             Self::Fast(state) => (state.rank, state.deviance),
-            Self::General(model) => (model.model().fit().rank, model.model().fit().deviance),
+            Self::General(model) => (model.fit().rank, model.fit().deviance),
         }
     }
 
@@ -53,13 +42,12 @@ impl<'a> Node<'a> {
             Self::Fast(state) => return Ok(state.prices()),
             Self::General(fitted) => fitted,
         };
-        let is_urgent = match &*fitted {
-            Fitted::Linear(linear) if layout.is_settled() => urgent(linear, free),
+        let is_urgent = match fitted.closed_form() {
+            Some(linear) if layout.is_settled() => urgent(linear, free),
             _ => vec![false; free.len()],
         };
-        let (deviance, moves) =
-            (fitted.model().fit().deviance, free.iter().map(|&term| Move::Drop(term)));
-        let estimates = fitted.model_mut().survey(&moves.collect::<Vec<_>>())?;
+        let (deviance, moves) = (fitted.fit().deviance, free.iter().map(|&term| Move::Drop(term)));
+        let estimates = fitted.survey(&moves.collect::<Vec<_>>())?;
         let price = |i: usize| Price {
             cost: (estimates[i].fit.deviance - deviance).max(0.0),
             share: 0.0,
@@ -89,7 +77,7 @@ impl<'a> Node<'a> {
             }
             Self::General(fitted) => {
                 let mut next = fitted.clone();
-                next.model_mut().make(Move::Drop(free[place]))?;
+                next.make(Move::Drop(free[place]))?;
                 Self::new(next, rest)
             }
         })

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 
 use super::Board;
 use super::few::FEW;
+use super::inverse::Price;
 use super::listing::Listing;
-use super::node::{Node, Price};
+use super::node::Node;
 use crate::design::Layout;
-use crate::model::glm::Glm;
-use crate::model::{Compressed, Fit, Fitted};
+use crate::model::{AnyModel, Factored, Fit};
 use crate::{Monitor, Result};
 
 /// Gives the fit to offer for a model with these terms, rank and deviance.
@@ -27,7 +27,7 @@ pub struct Tree<'t> {
     pub monitor: &'t Monitor,
     pub complete: &'t Complete<'t>,
     /// The problem, if the criterion is PRESS, for which RSS alone is a weak bound.
-    pub press: Option<&'t Compressed<'t>>,
+    pub press: Option<&'t Factored<'t>>,
 }
 
 /// The terms dropped on the way to a node, newest first.
@@ -48,8 +48,36 @@ struct Depth {
     room: f64,
 }
 
+/// How a node's children will be searched.
+struct Plan {
+    prices: Vec<Price>,
+    depths: Vec<Depth>,
+    /// The free terms' places, of which the first `droppable` can go now.
+    order: Vec<usize>,
+    droppable: usize,
+    /// The fewest drops that could pay.
+    first: usize,
+    /// No descendant has a smaller deviance.
+    floor: f64,
+}
+
+impl Plan {
+    /// The numbers of drops that could pay under a child, each with a bound on its cost, which is
+    /// at least the `known` one.
+    #[inline]
+    fn open(&self, place: usize, known: f64) -> impl DoubleEndedIterator<Item = (usize, f64)> {
+        let (Price { cost, share, .. }, depths) = (self.prices[self.order[place]], &self.depths);
+        let bound = move |m: usize| {
+            (m, cost.max(known).max(share + depths[m].other_shares).max(depths[m].least_cost))
+        };
+        (self.first..depths.len().min(self.order.len() - place + 1))
+            .map(bound)
+            .filter(|&(m, bound)| bound <= depths[m].room)
+    }
+}
+
 impl Tree<'_> {
-    pub fn search(&self, full: Fitted) -> Result<()> {
+    pub fn search(&self, full: AnyModel) -> Result<()> {
         let fixed = self.layout.terms.mask(&self.board.goal.fixed);
         let free: Vec<usize> = (0..fixed.len()).filter(|&term| !fixed[term]).collect();
         self.visit(Node::new(full, &free), &free, 0..=free.len(), &Trail { last: None, length: 0 })
@@ -77,93 +105,32 @@ impl Tree<'_> {
         trail: &Trail,
     ) -> Result<()> {
         self.monitor.check()?;
-        let (board, terms) = (self.board, &self.layout.terms);
-        let (size, (rank, deviance)) = (terms.count() - trail.length, node.rank_and_deviance());
+        let (rank, deviance) = node.rank_and_deviance();
         self.monitor.count_model(deviance);
-        if *drops.start() == 0 && deviance <= board.cutoff(size, rank) {
+        if *drops.start() == 0 && deviance <= self.board.cutoff(self.size(trail), rank) {
             let model = self.model(trail);
             let fit = (self.complete)(&model, rank, deviance)?;
-            board.offer(model, fit);
+            self.board.offer(model, fit);
         }
-        let (first, last) = ((*drops.start()).max(1), (*drops.end()).min(free.len()));
-        if first > last {
-            return Ok(());
-        }
+        let drops = (*drops.start()).max(1)..=(*drops.end()).min(free.len());
+        let Some(plan) = self.plan(&mut node, free, drops, trail)? else { return Ok(()) };
+        let mut places = 0..plan.droppable.min(free.len() + 1 - plan.first);
+        let (end, is_open) = (places.end, |&place: &usize| plan.open(place, 0.0).next().is_some());
+        let Some(skipped) = places.find(is_open) else { return Ok(()) };
 
-        let prices = node.prices(self.layout, free)?;
-        // Where a drop can recode other terms, a smaller model may fit better, and nothing bounds it.
-        let floor = if self.layout.is_nested() { deviance } else { f64::NEG_INFINITY };
-        let mut depths = self.depths(free, &prices, rank, last);
-        (first..=last)
-            .for_each(|m| depths[m].room = board.cutoff(size - m, depths[m].least_rank) - floor);
-        let Some(first) = (first..=last).find(|&m| depths[m].least_cost <= depths[m].room) else {
-            return Ok(());
-        };
-        if let (Node::Fast(state), true) = (&node, free.len() - first <= FEW) {
-            for (m, cost) in (first..=free.len())
-                .rev()
-                .zip(state.costs_of_keeping(free.len() - first).into_iter().flatten())
-            {
-                depths
-                    .get_mut(m)
-                    .into_iter()
-                    .for_each(|depth| depth.least_cost = depth.least_cost.max(cost));
-            }
-            if depths[first..].iter().all(|depth| depth.least_cost > depth.room) {
-                return Ok(());
-            }
-        }
-        let (order, droppable) = self.order(free, &prices, trail);
-        let mut costs: Vec<f64> = order.iter().rev().map(|&i| prices[i].cost).collect();
-        costs.sort_unstable_by(f64::total_cmp);
-        (first..=last).for_each(|m| depths[m].least_cost = depths[m].least_cost.max(costs[m - 1]));
-
-        // The numbers of drops that could pay under a child, with a bound on the cost of each.
-        let open = |place: usize, known: f64| {
-            let (Price { cost, share, .. }, depths) = (prices[order[place]], &depths);
-            let bound = move |m: usize| {
-                (m, cost.max(known).max(share + depths[m].other_shares).max(depths[m].least_cost))
-            };
-            (first..=last.min(free.len() - place))
-                .map(bound)
-                .filter(|&(m, bound)| bound <= depths[m].room)
-        };
-        let places = 0..droppable.min(free.len() + 1 - first);
-        let Some(skipped) = places.clone().find(|&place| open(place, 0.0).next().is_some()) else {
-            return Ok(());
-        };
-        let free: Vec<usize> = order.iter().map(|&i| free[i]).collect();
-        node.arrange(&order[skipped..]);
-        let press_bounds = self.press_bounds(&free, places.len(), trail)?;
-        let is_late = board.is_out_of_time();
+        let free: Vec<usize> = plan.order.iter().map(|&i| free[i]).collect();
+        node.arrange(&plan.order[skipped..]);
+        let press_bounds = self.press_bounds(&free, end, trail)?;
+        let is_late = self.board.is_out_of_time();
         let explore = |place: usize| {
-            let open = open(place, press_bounds.get(place).map_or(0.0, |bound| bound - deviance));
-            // The board may have improved since this node was priced.
-            let mut open = open.filter(|&(m, bound)| {
-                floor + bound <= board.cutoff(size - m, depths[m].least_rank)
-            });
-            if is_late {
-                open.for_each(|(m, bound)| {
-                    board.abandon(size - m, depths[m].least_rank, (floor + bound).max(0.0))
-                });
+            let known = press_bounds.get(place).map_or(0.0, |bound| bound - deviance);
+            let Some(drops) = self.worthwhile_drops(&plan, place, known, is_late, trail) else {
                 return Ok(());
-            }
-            let Some(fewest) = open.next() else { return Ok(()) };
-            let drops = fewest.0 - 1..=open.next_back().unwrap_or(fewest).0 - 1;
+            };
             let trail = &Trail { last: Some((free[place], trail)), length: trail.length + 1 };
-            let mut rest = Cow::from(&free[place + 1..]);
-            if droppable < free.len() {
-                // Fixing a term fixes its margins.
-                rest.to_mut().retain(|&term| {
-                    !terms.containers(term).iter().any(|t| free[..place].contains(t))
-                });
-            }
-            if let Node::General(Fitted::General(glm)) = &node {
-                // Where nearly every free term must go, it is quicker to start from none of them.
-                let most_kept = rest.len().saturating_sub(*drops.start());
-                if most_kept <= 1 && rest.len() > 2 * most_kept && self.layout.is_settled() {
-                    return self.list_upwards(glm, &rest, most_kept, trail);
-                }
+            let rest = self.left_free(&free, place, plan.droppable);
+            if self.list_upwards(&node, &rest, rest.len().saturating_sub(*drops.start()), trail)? {
+                return Ok(());
             }
             self.visit(node.child(&free[skipped..], place - skipped, &rest)?, &rest, drops, trail)
         };
@@ -172,27 +139,112 @@ impl Tree<'_> {
             || self.press.is_some()
             || (free.len() > 14 && trail.length < 8);
         if is_worth_sharing {
-            (skipped..places.end).into_par_iter().rev().with_max_len(1).try_for_each(explore)
+            (skipped..end).into_par_iter().rev().with_max_len(1).try_for_each(explore)
         } else {
-            (skipped..places.end).rev().try_for_each(explore)
+            (skipped..end).rev().try_for_each(explore)
         }
     }
 
-    /// Visits the models that keep at most `most_kept` of the `free` terms.
+    fn size(&self, trail: &Trail) -> usize {
+        self.layout.terms.count() - trail.length
+    }
+
+    /// Prices and orders a node's free terms. `None` if no number of `drops` could pay.
+    #[inline]
+    fn plan(
+        &self,
+        node: &mut Node,
+        free: &[usize],
+        drops: RangeInclusive<usize>,
+        trail: &Trail,
+    ) -> Result<Option<Plan>> {
+        if drops.is_empty() {
+            return Ok(None);
+        }
+        let ((rank, deviance), last) = (node.rank_and_deviance(), *drops.end());
+        let prices = node.prices(self.layout, free)?;
+        // Where a drop can recode other terms, a smaller model may fit better, and nothing bounds it.
+        let floor = if self.layout.is_nested() { deviance } else { f64::NEG_INFINITY };
+        let mut depths = self.depths(free, &prices, rank, last);
+        for m in drops.clone() {
+            depths[m].room = self.board.cutoff(self.size(trail) - m, depths[m].least_rank) - floor;
+        }
+        let Some(first) = drops.into_iter().find(|&m| depths[m].least_cost <= depths[m].room)
+        else {
+            return Ok(None);
+        };
+        if let Node::Fast(state) = node
+            && free.len() - first <= FEW
+            && let Some(costs) = state.costs_of_keeping(free.len() - first)
+        {
+            for (m, cost) in (first..=free.len()).rev().zip(costs).filter(|own| own.0 <= last) {
+                depths[m].least_cost = depths[m].least_cost.max(cost);
+            }
+            if depths[first..].iter().all(|depth| depth.least_cost > depth.room) {
+                return Ok(None);
+            }
+        }
+        let (order, droppable) = self.order(free, &prices, trail);
+        let mut costs: Vec<f64> = order.iter().rev().map(|&i| prices[i].cost).collect();
+        costs.sort_unstable_by(f64::total_cmp);
+        (first..=last).for_each(|m| depths[m].least_cost = depths[m].least_cost.max(costs[m - 1]));
+        Ok(Some(Plan { prices, depths, order, droppable, first, floor }))
+    }
+
+    /// The numbers of further drops that could pay under the child at `place`, as the board now
+    /// stands. If the search `is_late` they are recorded as unexplored instead.
+    #[inline]
+    fn worthwhile_drops(
+        &self,
+        plan: &Plan,
+        place: usize,
+        known: f64,
+        is_late: bool,
+        trail: &Trail,
+    ) -> Option<RangeInclusive<usize>> {
+        let (size, rank) = (self.size(trail), |m: usize| plan.depths[m].least_rank);
+        let mut open = (plan.open(place, known).map(|(m, cost)| (m, plan.floor + cost)))
+            .filter(|&(m, bound)| bound <= self.board.cutoff(size - m, rank(m)));
+        if is_late {
+            open.for_each(|(m, bound)| self.board.abandon(size - m, rank(m), bound.max(0.0)));
+            return None;
+        }
+        let fewest = open.next()?;
+        Some(fewest.0 - 1..=open.next_back().unwrap_or(fewest).0 - 1)
+    }
+
+    /// The terms that stay free under the child at `place`. Fixing a term fixes its margins.
+    fn left_free<'f>(&self, free: &'f [usize], place: usize, droppable: usize) -> Cow<'f, [usize]> {
+        let mut rest = Cow::from(&free[place + 1..]);
+        if droppable < free.len() {
+            let containers = |term: usize| self.layout.terms.containers(term).iter();
+            rest.to_mut().retain(|&term| !containers(term).any(|t| free[..place].contains(t)));
+        }
+        rest
+    }
+
+    /// Where nearly every `free` term must go, it is quicker to start from none of them. Says
+    /// whether it has so visited the models that keep at most `most_kept`.
+    #[inline]
     fn list_upwards(
         &self,
-        above: &Glm,
+        node: &Node,
         free: &[usize],
         most_kept: usize,
         trail: &Trail,
-    ) -> Result<()> {
+    ) -> Result<bool> {
+        let Node::General(above) = node else { return Ok(false) };
+        if most_kept > 1 || free.len() <= 2 * most_kept || !self.layout.is_settled() {
+            return Ok(false);
+        }
         let (mut model, mut candidates) = (self.model(trail), free.to_vec());
         model.retain(|term| !free.contains(term));
         candidates.sort_unstable();
+        let Some(state) = above.reduced_to(&model)? else { return Ok(false) };
         let max_terms = self.board.goal.max_terms.min(model.len() + most_kept);
-        let state = Fitted::General(Box::new(above.reduced_to(&model)?));
         Listing { terms: &self.layout.terms, max_terms, board: self.board, monitor: self.monitor }
-            .list(state, model, &candidates)
+            .list(state, model, &candidates)?;
+        Ok(true)
     }
 
     /// Bounds on PRESS under each of the first `count` children; empty if there are none.

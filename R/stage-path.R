@@ -1,0 +1,440 @@
+#' Forward, backward and stepwise selection
+#'
+#' Each search changes one term at a time, taking the move that most improves the criterion, until
+#' none does. `vs_forward()` only adds terms, `vs_backward()` only drops them, and `vs_stepwise()`
+#' does both.
+#'
+#' A term that adds nothing to the rank is dropped at once and never added. Ties go to the current
+#' model, then to drops, then to the earlier term. No search returns to a model that it has left.
+#'
+#' In a GLM most candidates are ruled out by a proven bound on their deviance, without a fit. The
+#' moves are those that fitting them all would give. `trace = TRUE` and [vs_candidates()] fit them
+#' all, and so take longer.
+#'
+#' @section P-values:
+#' `criterion = "p"` tests each move: by the likelihood ratio for
+#' binomial, Poisson and negative binomial models, and otherwise by an F test on the larger model's
+#' Pearson dispersion, as [anova.glm()] does. Moves are
+#' ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
+#' before it adds a term. A path's `value` is the p-value of its move.
+#'
+#' @section Accuracy:
+#' `"MSE"`, `"MAE"` and `"deviance"` are weighted means over the predicted rows. `"precision"`,
+#' `"recall"` and `"F1"` pool those rows' counts, are 0 where undefined (see [vs_metrics()]), and
+#' are better when larger. Folds are drawn once from R's generator, stratified for a binomial
+#' response. Spline knots come from all the rows. A level that a fold's training rows lack
+#' is scored as their most frequent one. The search itself tunes the
+#' measure, so the chosen model's value is optimistic.
+#'
+#' While a model puts every row in one class, a term that leaves the score unchanged is added if
+#' it lowers AIC. A message says so if the search ends that way.
+#'
+#' @inheritParams varselr-models
+#' @inheritSection vs_criteria Criteria
+#' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
+#'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"QBIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
+#'   `"recall"` or `"F1"`. The default is `"AIC"`, or for a Gamma or inverse Gaussian model `"QAIC"`.
+#'   See [varselr-models] for overdispersed counts.
+#' @param p_enter,p_remove Numbers: a term enters if its p-value is under the first, and leaves if
+#'   it is over the second.
+#' @param validation Where accuracy is measured: a number of folds, a fold id for each row, a data
+#'   frame of held-out rows, or `"training"`.
+#' @param threshold A number: an event is predicted when its probability exceeds this.
+#' @param include Terms that are always in the model, with their margins: labels or a one-sided
+#'   formula.
+#' @param exclude Terms that are never considered, nor are their interactions.
+#' @param from The terms to start from. By default, `vs_backward()` starts from all the candidates
+#'   and `vs_forward()` from `include`. `vs_stepwise()` starts from a fitted model's terms if given
+#'   one, and otherwise from `include`.
+#' @param max_terms The most terms in the model: a whole number. A larger start is cut down to it.
+#'   By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
+#'   the `n` rows as residual degrees of freedom. Additions then stop at `n / log(n)` coefficients.
+#' @param target A number. Adding stops once the criterion is this good, and dropping goes on while
+#'   it stays this good.
+#' @param min_improvement A number. A term is added only if it gains more than this, and is
+#'   dropped if losing it costs less.
+#' @param k A number: the penalty for each coefficient in AIC, QAIC or Cp, in place of 2.
+#' @param gamma A number: the weight of EBIC's extra penalty.
+#' @param sigma2 A number: the variance that scales Cp, or the dispersion that scales QAIC. By
+#'   default, that of the model with all the candidates.
+#' @param trace `TRUE` prints each round's candidates, the move, and why the search stopped.
+#' @param rule `"best"` takes the best of all additions and drops, as `step(direction = "both")`
+#'   does. `"alternate"` adds one term, and then drops all that no longer earn their place.
+#' @returns A [selection][vs_terms]: a data frame with a row for each step, from step 0.
+#'   * `step`, `action` (`"start"`, `"add"` or `"drop"`) and `term`.
+#'   * `df`: the coefficients gained or lost. `n_params`: those in the model.
+#'   * `rss`, or `deviance` for a GLM, and `value`, the criterion.
+#' @seealso [vs_candidates()], [plot.vs_path()], and [vs_step()] for a drop-in for [step()].
+#' @examples
+#' vs_forward(mpg ~ ., mtcars)
+#' vs_backward(mpg ~ wt + hp + qsec + drat, mtcars, criterion = "BIC", trace = TRUE)
+#' vs_stepwise(breaks ~ wool * tension, warpbreaks, family = poisson())
+#' @export
+vs_forward <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = NULL,
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  select_by_steps(read_arguments(), "forward")
+}
+
+#' @rdname vs_forward
+#' @export
+vs_backward <- function(
+  formula,
+  data = NULL,
+  ...,
+  criterion = NULL,
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  select_by_steps(read_arguments(), "backward")
+}
+
+#' @rdname vs_forward
+#' @export
+vs_stepwise <- function(
+  formula,
+  data = NULL,
+  ...,
+  rule = c("best", "alternate"),
+  criterion = NULL,
+  include = NULL,
+  exclude = NULL,
+  from = NULL,
+  max_terms = NULL,
+  target = NULL,
+  min_improvement = 0,
+  k = NULL,
+  gamma = 1,
+  sigma2 = NULL,
+  p_enter = 0.05,
+  p_remove = 0.1,
+  validation = 10,
+  threshold = 0.5,
+  trace = FALSE,
+  family = NULL,
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL,
+  contrasts = NULL,
+  tol = NULL
+) {
+  check_no_dots(...)
+  arguments <- read_arguments()
+  select_by_steps(
+    arguments,
+    if (check_choice(rule, c("best", "alternate")) == "best") "both" else "alternate"
+  )
+}
+
+select_by_steps <- function(arguments, direction) {
+  check_number(arguments$target, null = TRUE, arg = "target")
+  check_number(arguments$min_improvement, min = 0, arg = "min_improvement")
+  check_flag(arguments$trace, arg = "trace")
+  input <- selection_input(arguments)
+  problem <- input$problem
+  labels <- problem$design$labels
+  criterion <- read_criterion(
+    arguments$criterion %||% default_criterion(problem),
+    arguments$k,
+    arguments$gamma,
+    arguments$sigma2
+  )
+  refuse_unused_settings(arguments, criterion$name, direction)
+  if (criterion$name == "p") {
+    criterion <- c(criterion, read_p_rule(arguments, direction))
+    # As in SAS and SPSS, terms that no longer earn their place go before another enters.
+    direction <- if (direction == "both") "alternate" else direction
+  }
+  from <- if (!is.null(arguments$from)) {
+    match_terms(problem$terms, arguments$from, "from")
+  } else if (
+    direction == "backward" || (direction != "forward" && inherits(arguments$formula, "lm"))
+  ) {
+    seq_along(labels)
+  }
+  starts_full <- !is.null(from) && length(from) == length(labels)
+  start <- if (starts_full) {
+    seq_along(labels)
+  } else {
+    as_model(problem$terms, union(input$include, from))
+  }
+  check_max_terms(arguments$max_terms, if (direction == "forward") start else input$include)
+  settings <- c(
+    list(
+      direction = direction,
+      start = labels[start],
+      starts_full = starts_full,
+      include = labels[input$include]
+    ),
+    arguments[c("max_terms", "target", "min_improvement")],
+    list(validation = plan_validation(arguments, list(criterion), problem))
+  )
+  stage_for <- function(criteria) {
+    new_stage("path", list(arguments = c(settings, list(criterion = criteria[[1]]))))
+  }
+  is_flexible <- is.null(arguments$criterion) || criterion$name == "p"
+  done <- run_by_criteria(
+    stage_for,
+    list(criterion),
+    input,
+    is_flexible,
+    exhaustive = arguments$trace
+  )
+  path <- new_path(done$stage, done$run, input)
+  if (arguments$trace) {
+    print_trace(path)
+  }
+  if (done$run$result$stop == "max_rank") {
+    tell("max_terms", "{stop_reason(path)}")
+  }
+  if (done$run$result$visits$one_sided[[nrow(path)]]) {
+    tell_one_class()
+  }
+  path
+}
+
+read_p_rule <- function(arguments, direction) {
+  check_number(arguments$p_enter, min = 0, max = 1, arg = "p_enter")
+  check_number(arguments$p_remove, min = 0, max = 1, arg = "p_remove")
+  if (!is.null(arguments$target) || arguments$min_improvement > 0) {
+    fail(
+      "argument",
+      "With {.code criterion = \"p\"}, use {.arg p_enter} and {.arg p_remove}, not {.arg target}
+       or {.arg min_improvement}."
+    )
+  }
+  if (arguments$p_enter > arguments$p_remove && direction %in% c("both", "alternate")) {
+    fail(
+      "argument",
+      "{.arg p_enter} must not exceed {.arg p_remove}, or a term could leave as soon as it entered."
+    )
+  }
+  list(p_enter = arguments$p_enter, p_remove = arguments$p_remove)
+}
+
+#' @export
+run_stage.vs_path_stage <- function(stage, runs) {
+  arguments <- stage$arguments
+  call_for <- function(run) {
+    design <- run$problem$design
+    criterion <- criterion_request(arguments$criterion, run$problem)
+    from <- match(arguments$start, design$labels, nomatch = 0)
+    if (isTRUE(arguments$criterion$is_dispersed)) {
+      design$likelihood$has_dispersion <- TRUE
+    }
+    request <- list(
+      direction = arguments$direction,
+      criterion = criterion,
+      start = if (arguments$starts_full) {
+        seq_along(design$labels)
+      } else {
+        as_model(run$problem$terms, unique(c(run$include, from[from > 0])))
+      },
+      fixed = run$include,
+      max_terms = arguments$max_terms %||% Inf,
+      max_steps = Inf,
+      caps_rank = is.null(arguments$max_terms),
+      target = arguments$target,
+      validation = validation_of_run(arguments$validation, criterion$name, run),
+      min_improvement = arguments$min_improvement,
+      exhaustive = isTRUE(run$exhaustive),
+      estimates = run$wants_model
+    )
+    list(design = design, request = request)
+  }
+  run_in_engine(runs, "path", call_for, function(run, result) {
+    revise(run, terms = run$problem$design$labels[result$terms], estimates = result$model)
+  })
+}
+
+# The terms that a forward search by AIC chooses.
+forward_shortlist <- function(problem, include) {
+  design <- problem$design
+  sigma2 <- if (is_quasi(design)) {
+    assess_model(narrow(problem, design$labels[include])$design)$dispersion
+  }
+  arguments <- list(
+    direction = "forward",
+    criterion = read_criterion("AIC", sigma2 = sigma2),
+    starts_full = FALSE,
+    min_improvement = 0
+  )
+  run_once(
+    new_stage("path", list(arguments = arguments)),
+    list(problem = problem, include = include)
+  )$terms
+}
+
+new_path <- function(stage, run, input) {
+  result <- run$result
+  visits <- result$visits
+  labels <- input$problem$design$labels
+  last <- length(visits$term)
+  columns <- list(
+    step = seq_len(last) - 1L,
+    action = c("start", c("add", "drop")[visits$is_drop[-1] + 1]),
+    term = labels[visits$term],
+    df = c(NA, abs(visits$rank[-1] - visits$rank[-last])),
+    n_params = visits$rank,
+    loss = visits$deviance,
+    value = visits$value
+  )
+  names(columns)[[6]] <- input$problem$family$loss
+  stage <- revise(
+    stage,
+    terms = run$terms,
+    request = run$call$request$criterion,
+    scale = result$scale,
+    stop = result$stop,
+    max_rank = result$max_rank,
+    visits = visits,
+    considered = result$considered,
+    health = report_health(name_health(result$health, labels))
+  )
+  new_selection(columns, "vs_path", input, stage, model_of(input$problem, run$terms, run$estimates))
+}
+
+#' @export
+stage_room.vs_path_stage <- function(stage) {
+  needs_scale <- !is.null(stage[["scale"]]) && is.null(stage$arguments$criterion$sigma2)
+  if (needs_scale || stage$arguments$starts_full) 1 else Inf
+}
+
+#' The moves that a search considered
+#'
+#' @param path The result of [vs_forward()], [vs_backward()] or [vs_stepwise()].
+#' @returns A data frame with a row for each move considered, including those of the last round,
+#'   in which none was chosen. `step` is the step that the move would have been, and `chosen` says
+#'   whether it was. The other columns are as in the path.
+#' @examples
+#' vs_candidates(vs_forward(mpg ~ wt + hp + qsec, mtcars))
+#' @export
+vs_candidates <- function(path) {
+  if (!inherits(path, "vs_path")) {
+    fail(
+      "argument",
+      "{.arg path} must be the result of {.fn vs_forward}, {.fn vs_backward} or {.fn vs_stepwise}."
+    )
+  }
+  stage <- last_stage(path)
+  if (anyNA(stage$considered$deviance)) {
+    problem <- prepare(stage_problem(path, stage$candidates), as_given = TRUE)
+    input <- list(problem = problem, include = match(stage$arguments$include, stage$candidates))
+    stage$considered <- run_once(stage, input, exhaustive = TRUE)$result$considered
+  }
+  candidates_table(stage, family_of(path)$loss)
+}
+
+candidates_table <- function(stage, loss = "loss") {
+  considered <- stage$considered
+  taken <- stage$visits$term[considered$step + 1]
+  columns <- list(
+    step = considered$step,
+    action = c("add", "drop")[considered$is_drop + 1],
+    term = stage$candidates[considered$term],
+    df = considered$df,
+    rss = considered$deviance,
+    value = considered$value,
+    chosen = !is.na(taken) & considered$term == taken
+  )
+  names(columns)[[5]] <- loss
+  new_table(columns)
+}
+
+direction_titles <- c(
+  forward = "Forward",
+  backward = "Backward",
+  both = "Stepwise",
+  alternate = "Alternating stepwise"
+)
+
+#' @export
+stage_name.vs_path_stage <- function(stage) {
+  paste(tolower(direction_titles[[stage$arguments$direction]]), stage$request$name)
+}
+
+# A term's last move or, if it never moved, what its move would have given when last considered.
+#' @export
+stage_reasons.vs_path_stage <- function(stage, is_kept) {
+  last_of <- function(terms) length(terms) + 1L - match(seq_along(is_kept), rev(terms))
+  outcome <- function(value) {
+    ifelse(is.na(value), paste("not improve", name), paste("give", name, signif(value, digits)))
+  }
+  moved <- last_of(stage$visits$term)
+  considered <- last_of(stage$considered$term)
+  name <- stage$request$name
+  digits <- telling_digits(c(stage$visits$value, stage$considered$value[considered[is.na(moved)]]))
+  unmoved <- ifelse(
+    is.na(considered),
+    ifelse(is_kept, "in the model from the start", "never eligible, for want of its margins"),
+    paste(
+      ifelse(is_kept, "dropping", "adding"),
+      "it would",
+      outcome(stage$considered$value[considered])
+    )
+  )
+  if (stage$stop %in% c("max_terms", "max_rank", "target")) {
+    limit <- if (stage$stop == "target") "target" else "max_terms"
+    unmoved[!is_kept] <- paste("not added before the search reached", limit)
+  }
+  ifelse(
+    is.na(moved),
+    unmoved,
+    paste0(
+      ifelse(is_kept, "added", "dropped"),
+      " at step ",
+      moved - 1,
+      " (",
+      name,
+      " ",
+      signif(stage$visits$value[moved], digits),
+      ")"
+    )
+  )
+}

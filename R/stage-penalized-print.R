@@ -1,0 +1,123 @@
+# A penalised path as a table and as a plot.
+
+#' @export
+print.vs_penalized <- function(x, digits = 5, ...) {
+  stage <- last_stage(x)
+  alpha <- stage$arguments$alpha
+  print_heading(x, paste0(penalty_name(alpha), if (!alpha %in% 0:1) paste(", alpha =", alpha)))
+  say(
+    "cv_error = mean ",
+    if (family_of(x)$is_linear) "squared error" else "deviance",
+    " by ",
+    fold_count(stage$arguments$folds),
+    "-fold cross-validation"
+  )
+  cat("\n")
+  rules <- vapply(
+    unique(c("min", stage$arguments$rule, "1se")),
+    choose_lambda,
+    1,
+    path = stage$path
+  )
+  shown <- sort(unique(c(rules, round(seq(1, nrow(x), length.out = 12)))))
+  table <- plain_table(x)[shown, names(x) != "chosen"]
+  table$rule <- vapply(shown, function(row) toString(names(rules)[rules == row]), "")
+  print_table(table, digits)
+  if (length(shown) < nrow(x)) {
+    say("(", length(shown), " of ", nrow(x), " rows)")
+  }
+  cat("\n")
+  say(
+    "Chosen by the ",
+    stage$arguments$rule,
+    " rule, at lambda = ",
+    format(x$lambda[x$chosen], digits = digits),
+    ": ",
+    short_formula(x, stage$terms)
+  )
+  invisible(x)
+}
+
+#' Plot a lasso or ridge path
+#'
+#' The penalty weakens from left to right, and the dashed line is the chosen `lambda`.
+#'
+#' @param x The result of [vs_lasso()] or [vs_ridge()].
+#' @param type `"cv"` draws the cross-validated error, with one standard error on each side.
+#'   `"path"` draws each penalised term's standardised coefficient or, if it has several, their
+#'   norm. The ten largest terms are labelled.
+#' @param ... Passed to [plot.default()], such as `main` or `ylim`.
+#' @returns `x`, invisibly.
+#' @examples
+#' lasso <- vs_lasso(mpg ~ ., mtcars)
+#' plot(lasso)
+#' plot(lasso, type = "path")
+#' @export
+plot.vs_penalized <- function(x, type = c("cv", "path"), ...) {
+  type <- check_choice(type, c("cv", "path"))
+  stage <- last_stage(x)
+  # Zero has no place on a log scale, so it is drawn just past the others.
+  lambda <- pmax(x$lambda, min(x$lambda[x$lambda > 0], 1) / 10)
+  frame <- list(
+    x = range(lambda),
+    xlim = rev(range(lambda)),
+    log = "x",
+    xlab = "lambda (log scale)",
+    main = penalty_name(stage$arguments$alpha)
+  )
+  if (type == "cv") {
+    local_style()
+    limits <- finite_range(c(x$cv_error - x$cv_se, x$cv_error + x$cv_se))
+    open_plot(c(frame, list(y = limits, ylab = "Cross-validated error")), ...)
+    graphics::segments(
+      lambda,
+      x$cv_error - x$cv_se,
+      y1 = x$cv_error + x$cv_se,
+      col = ink[["faint"]]
+    )
+    graphics::points(lambda, x$cv_error, pch = 16, cex = 0.7, col = ink[["main"]])
+    ring_chosen(lambda[x$chosen], x$cv_error[x$chosen], "bars: one standard error")
+  } else {
+    sizes <- stage$path$sizes
+    named <- utils::head(order(-abs(sizes[, which(x$chosen)]), -abs(sizes[, ncol(sizes)])), 10)
+    labels <- shorten(stage$candidates[stage$path$terms[named]])
+    local_style(right = label_room(labels, 0.75, axis = 1))
+    open_plot(c(frame, list(y = range(sizes, 0), ylab = "Standardised coefficient")), ...)
+    draw_paths(lambda, sizes, named, labels, is_kept = sizes[, which(x$chosen)] != 0)
+    add_key("blue: not zero at the chosen lambda (dashed)")
+  }
+  graphics::abline(v = lambda[x$chosen], lty = 2, col = ink[["accent"]])
+  invisible(x)
+}
+
+draw_paths <- function(lambda, sizes, named, labels, is_kept) {
+  if (nrow(sizes) == 0) {
+    return(invisible())
+  }
+  colours <- ifelse(is_kept, ink[["main"]], ink[["faint"]])
+  graphics::matlines(
+    lambda,
+    t(sizes),
+    lty = 1,
+    col = colours,
+    type = if (length(lambda) > 1) "l" else "p",
+    pch = 16
+  )
+  # Labels are pushed apart until they clear one another.
+  ends <- sizes[named, ncol(sizes)]
+  gaps <- 1.3 * graphics::strheight("M", cex = 0.75) * seq_along(ends)
+  sorted <- sort(ends) - gaps
+  heights <- ((cummax(sorted) + rev(cummin(rev(sorted)))) / 2 + gaps)[rank(
+    ends,
+    ties.method = "first"
+  )]
+  graphics::text(
+    min(lambda),
+    heights,
+    labels,
+    pos = 4,
+    cex = 0.75,
+    xpd = NA,
+    col = ifelse(is_kept[named], ink[["main"]], ink[["rule"]])
+  )
+}

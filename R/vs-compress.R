@@ -1,0 +1,174 @@
+#' Summarise data that are too large for memory
+#'
+#' Reads the data once, a chunk at a time, into a small summary from which least squares gives
+#' exactly the answer that it would in memory. The summary takes the place of `formula` in
+#' [vs_criteria()], [vs_vif()], [vs_screen()], the searches, [vs_subsets()], [vs_lasso()] and
+#' [vs_ridge()].
+#'
+#' `coef()`, `predict()` and `summary()` work on the summary itself, for the model with every term,
+#' and on selections made from it. PRESS, criteria of accuracy, GLMs, [vs_model()],
+#' [vs_importance()] and resampling need the rows, and say so. `c()` merges summaries of different
+#' rows that have the same formula, weights and kind of folds.
+#'
+#' A chunk that cannot be read or used stops the job, and the error names it.
+#'
+#' @section Terms:
+#' Factor levels may first appear in any chunk. A term must depend on its own row alone, so it may
+#' use only:
+#'
+#' * arithmetic, comparisons, logic, `%in%`, and R's mathematical functions such as `log()`;
+#' * `I()`, `offset()`, `ifelse()`, `is.na()`, `pmin()`, `pmax()`, `cbind()`, `as.numeric()`,
+#'   `as.integer()`, `as.character()`, `factor()`, `as.factor()` and `ordered()`;
+#' * `difftime()` with its `units`. A plain difference of date-times would choose its own in each chunk;
+#' * `poly()` with `raw = TRUE` or `coefs`, `splines::ns()` and `splines::bs()` with `knots` and
+#'   `Boundary.knots`, `cut()` with its `breaks`, and `scale()` with numbers for `center` and
+#'   `scale`.
+#'
+#' Any other term is refused. Compute it in the query, or in `read`.
+#'
+#' @section Size:
+#' For `p` columns, counting every level of a factor, the summary has `(folds + 1) * p^2` numbers.
+#' Arrow may read up to 1 GB ahead of a query, a partitioned dataset or a very large file.
+#' The summary also keeps a row of the data for each level, and at least one, for their types.
+#'
+#' @section Workers:
+#' With a [future::plan()], each worker reads and compresses its own chunks, and sends back only
+#' their summaries. `read` should then name its packages, as in `arrow::read_parquet`. An Arrow or
+#' DBI source belongs to this process, and is read here.
+#'
+#' @inheritParams varselr-models
+#' @param formula A formula. Its variables must be columns of the data.
+#' @param source An Arrow dataset, table or query; a DBI result that has not been fetched; a vector
+#'   or list of chunk names for `read`; or a list of data frames.
+#' @param read A function that takes one element of `source` and returns a data frame.
+#' @param weights An expression for the weights, in the columns of the data.
+#' @param folds The folds for [vs_lasso()] and [vs_ridge()]: their number, or an expression in the
+#'   columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
+#'   folds are dealt in short runs of rows. With 1 the summary is smallest, and cannot
+#'   be cross-validated.
+#' @returns A data frame with a row for each `term` and its number of columns, `df`, which holds the
+#'   summary. It can be saved by [saveRDS()].
+#' @examples
+#' files <- c(tempfile(), tempfile())
+#' write.csv(iris[1:90, ], files[[1]], row.names = FALSE)
+#' write.csv(iris[91:150, ], files[[2]], row.names = FALSE)
+#' summary <- vs_compress(Sepal.Length ~ ., files, read = read.csv)
+#' chosen <- vs_backward(summary, criterion = "BIC")
+#' coef(chosen)
+#' @export
+vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds = 10) {
+  if ("family" %in% ...names()) {
+    refuse_summary("A GLM")
+  }
+  check_no_dots(...)
+  if (missing(source)) {
+    fail("argument", "{.arg source} is missing. Give a dataset, a query or the names of chunks.")
+  }
+  if (missing(formula) || !inherits(formula, "formula") || length(formula) != 3) {
+    fail("argument", "{.arg formula} must be a formula with a response.")
+  }
+  recipe <- new_recipe(
+    resolve_lookups(formula, environment(formula)),
+    rlang::enquo(weights),
+    rlang::enquo(folds)
+  )
+  total <- list(incomplete = 0)
+  collect <- function(piece) total <<- merge_pieces(total, piece)
+  if (is.null(read) && (is_arrow(source) || inherits(source, "DBIResult"))) {
+    compress_stream(
+      if (is_arrow(source)) arrow_chunks(source, recipe) else dbi_chunks(source),
+      recipe,
+      collect
+    )
+  } else {
+    tasks <- chunk_tasks(if (is.data.frame(source)) list(source) else source, read)
+    recipe$read <- detach_function(read)
+    run_tasks(tasks, read_and_compress, recipe, collect, "Compressing")
+  }
+  if (is.null(total$sample)) {
+    fail("data", "{.arg source} has no complete rows.")
+  }
+  if (total$incomplete > 0) {
+    lost <- count_of(total$incomplete, "row")
+    tell_text(
+      "missing",
+      paste0("Dropped ", lost, ", for missing values in ", listed(total$culprits), ".")
+    )
+  }
+  tell_weights_candidate(total$sample$terms, formula, recipe$weights)
+  compressed <- new_compressed(total)
+  check_factors(
+    total$sample$terms,
+    details(compressed)$problem$rows,
+    read_values(total$sample$terms, total$sample$rows)
+  )
+  compressed
+}
+
+new_compressed <- function(piece) {
+  terms <- piece$sample$terms
+  rows <- piece$sample$rows
+  summary <- piece[setdiff(names(piece), c("sample", "name"))]
+  summary$folds <- Filter(nrow, piece$folds[order(names(piece$folds), method = "radix")])
+  summary <- revise(
+    summary,
+    whole = merge_triangles(list(unname(summary$folds)))[[1]],
+    widths = base_widths(base_dimensions(terms, piece$levels)),
+    terms = terms
+  )
+  problem <- ready_to_predict(silently(prepare(
+    new_problem(terms, revise(rows, summary = summary)),
+    as_given = TRUE
+  )))
+  model <- estimate(problem)
+  df <- model$coding$widths[match(term_labels(terms), problem$design$labels)]
+  details <- list(problem = store_problem(revise(problem, terms = terms)), model = model)
+  new_result(
+    list(term = term_labels(terms), df = replace(df, is.na(df), 0L)),
+    "vs_compressed",
+    details
+  )
+}
+
+#' @export
+c.vs_compressed <- function(...) {
+  as_piece <- function(x) {
+    if (!inherits(x, "vs_compressed")) {
+      fail("argument", "Only results of {.fn vs_compress} can be merged.")
+    }
+    problem <- details(x)$problem
+    c(
+      problem$rows$summary,
+      list(sample = list(terms = problem$terms, rows = revise(problem$rows, summary = NULL)))
+    )
+  }
+  new_compressed(Reduce(merge_pieces, lapply(list(...), as_piece)))
+}
+
+#' @export
+print.vs_compressed <- function(x, ...) {
+  say(
+    "Summary of ",
+    count_of(nobs(x), "row"),
+    " in ",
+    count_of(length(details(x)$problem$rows$summary$folds), "fold"),
+    ": ",
+    short_formula(x, x$term)
+  )
+  invisible(x)
+}
+
+#' @export
+nobs.vs_compressed <- function(object, ...) nobs.vs_selection(object)
+
+#' @export
+coef.vs_compressed <- function(object, ...) coef.vs_selection(object, ...)
+
+#' @export
+predict.vs_compressed <- function(object, ...) predict.vs_selection(object, ...)
+
+#' @export
+summary.vs_compressed <- function(object, ...) summarise_model(object, ...)
+
+#' @export
+tidy.vs_compressed <- function(x, ...) tidy.vs_selection(x, ...)

@@ -1,0 +1,140 @@
+//! The seam between the searches and a kind of model that is fitted by iteration.
+//!
+//! A likelihood is asked only about whole fits, never about one row, so it may couple rows as risk
+//! sets do. A solution may hold several coefficients for each column, and others of its own, as
+//! with several linear predictors or with thresholds.
+
+use std::sync::Arc;
+
+use faer::Mat;
+
+use super::Health;
+use super::glm::Family;
+use crate::design::{ColumnSet, Design};
+use crate::{Monitor, Result};
+
+/// Vectors with one entry for each of a design's rows.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub response: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+    pub offset: Option<&'a [f64]>,
+    /// Any others that the kind of model needs.
+    pub extras: &'a [&'a [f64]],
+}
+
+/// What criteria and searches must know of a kind of model.
+#[derive(Debug, Clone, Copy)]
+pub struct Traits {
+    /// If not, the deviance over a dispersion stands in for it.
+    pub has_likelihood: bool,
+    /// The likelihood has a dispersion to estimate, so a saturated model has no value.
+    pub estimates_dispersion: bool,
+    /// It has some other parameter that each model estimates for itself.
+    pub estimates_shape: bool,
+    pub uses_f_test: bool,
+    /// The rows are cells of counts, for which the saturated model is a sound one.
+    pub is_table: bool,
+}
+
+/// A kind of model, before it meets any rows.
+pub trait Specification: Send + Sync {
+    fn traits(&self, sample: Sample) -> Traits;
+
+    fn bind<'a>(
+        &self,
+        design: &'a Design<'a>,
+        sample: Sample<'a>,
+        monitor: &'a Monitor,
+    ) -> Arc<dyn Likelihood + 'a>;
+
+    /// If the loss is a sum over rows of one linear predictor each: that, and an intercept to start from.
+    fn row_loss(&self) -> Option<(Family, f64)> {
+        None
+    }
+}
+
+/// A fit on scaled, independent columns.
+#[derive(Debug, Clone)]
+pub struct Solution {
+    pub columns: Vec<usize>,
+    pub coefficients: Vec<f64>,
+    pub deviance: f64,
+    pub converged: bool,
+}
+
+/// A fit as R's own fitter reports it.
+pub struct Reported {
+    pub solution: Solution,
+    /// The working weights of the last iteration.
+    pub weights: Vec<f64>,
+    /// Pearson's statistic, under those weights.
+    pub pearson: f64,
+}
+
+/// Where to start the fit of a neighbouring model.
+pub struct Start {
+    pub coefficients: Vec<f64>,
+    /// No fit of the neighbour has a smaller deviance.
+    pub bound: f64,
+    /// A Hessian near it, and the places of the neighbour's coefficients there.
+    pub hessian: Option<(Arc<Mat<f64>>, Vec<usize>)>,
+}
+
+/// AIC less twice the parameters, as an increasing function of the deviance.
+pub type Misfit = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
+
+/// A kind of model on the rows of one design.
+pub trait Likelihood: Send + Sync {
+    fn design(&self) -> &Design<'_>;
+
+    fn weights(&self) -> &[f64];
+
+    /// An intercept to start from.
+    fn level(&self) -> f64;
+
+    /// The parameters of a model with this many independent columns.
+    fn parameters(&self, columns: usize) -> usize {
+        columns
+    }
+
+    /// Deviances under this are a perfect fit, and differences among them are noise.
+    fn deviance_floor(&self) -> f64;
+
+    /// The least deviance on `columns`, which are those of `terms`, from no earlier fit.
+    fn minimum(&self, columns: &[usize], terms: &[usize]) -> Result<(Solution, Reported)>;
+
+    /// The same from a start; `None` unless that surely finds it.
+    fn minimum_near(&self, columns: &[usize], start: &Start) -> Result<Option<Solution>>;
+
+    /// A start for each neighbour, given as its independent columns; `None` where there is none.
+    fn starts(&self, _current: &Solution, neighbours: &[&[usize]]) -> Result<Vec<Option<Start>>> {
+        Ok(neighbours.iter().map(|_| None).collect())
+    }
+
+    /// Whether a fit may be only a local minimum.
+    fn may_have_rival_minima(&self) -> bool {
+        false
+    }
+
+    /// `as_reported` asks for that of `AIC()`, which need hold only at `solution`.
+    fn misfit(&self, solution: &Solution, as_reported: bool) -> Result<Misfit>;
+
+    /// The likelihood with a better shape parameter for `solution`, until there is none.
+    fn reshaped<'s>(&self, _solution: &Solution) -> Result<Option<Arc<dyn Likelihood + 's>>>
+    where
+        Self: 's,
+    {
+        Ok(None)
+    }
+
+    fn pearson(&self, solution: &Solution) -> Result<f64>;
+
+    fn health(&self, solution: &Solution) -> Result<Health>;
+
+    /// Under other `weights`: the deviance, and the gradient of half of it.
+    fn slope(&self, weights: &[f64], set: &ColumnSet, at: &[f64]) -> Result<(f64, Vec<f64>)>;
+
+    /// Under other `weights`: the Hessian of half the deviance.
+    fn curvature(&self, weights: &[f64], set: &ColumnSet, at: &[f64]) -> Result<Mat<f64>>;
+}
