@@ -10,7 +10,7 @@ reference:
   - title: Diagnose and screen
     contents: [vs_criteria, vs_vif, vs_condition, vs_screen]
   - title: Use a selection
-    contents: [vs_terms, vs_audit]
+    contents: [vs_terms, summary.vs_selection, vs_audit]
   - title: Check the whole procedure
     contents: [vs_cv, vs_stability, vs_infer]
   - title: Data

@@ -163,7 +163,8 @@ refuse_term <- function(expr) {
   fail(
     "term",
     c(
-      "{quoted(deparse1(expr))} depends on other rows than its own, so it has no value for new rows.",
+      "{quoted(deparse1(expr))} depends on other rows than its own, so it has no value
+       for new rows.",
       i = "Fix its breaks or levels in the formula, or make it a column of the data."
     ),
     term = deparse1(expr)

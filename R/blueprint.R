@@ -18,7 +18,7 @@ learn_columns <- function(blueprint, terms, rows, values) {
     column <- columns[[i]]
     entry <- list()
     if (is.factor(column)) {
-      counts <- level_counts(column, rows$used) + is_logical_factor(column)
+      counts <- level_counts(column, rows$used) + (!terms$intercept && is_logical_factor(column))
       columns[[i]] <- column <- drop_unused_levels(column, counts)
       name <- frame_names(terms$variables[i])
       chosen <- asked[[name]] %||%

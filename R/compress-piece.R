@@ -30,7 +30,7 @@ compress_chunk <- function(chunk, recipe, task) {
   factors <- frame_names(terms$variables[values$is_factor])
   learnt <- learn_columns(
     new_blueprint(lapply(rlang::set_names(factors), function(name) "contr.treatment")),
-    terms,
+    revise(terms, intercept = TRUE),
     rows,
     values
   )

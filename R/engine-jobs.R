@@ -17,6 +17,7 @@ run_jobs <- function(job, calls) {
     estimate = engine_estimate,
     coding = engine_coding,
     infer = engine_infer,
+    profile = engine_profile,
     test_terms = engine_test_terms,
     chunk = engine_chunk,
     vif = engine_vif,
@@ -58,7 +59,8 @@ report_health <- function(health) {
     tell(
       "nearly_aliased",
       c(
-        "Treated columns of {quoted(health$nearly_aliased)} as aliased, as other columns explain them
+        "Treated columns of {quoted(health$nearly_aliased)} as aliased, as other columns
+         explain them
          almost exactly.",
         i = "A smaller {.arg tol} keeps them."
       )
@@ -68,7 +70,8 @@ report_health <- function(health) {
     warn(
       "convergence",
       c(
-        "The fit of {quoted(health$unconverged)} did not converge, so comparisons with it may be wrong.",
+        "The fit of {quoted(health$unconverged)} did not converge, so comparisons with it
+         may be wrong.",
         i = "Try another link."
       )
     )

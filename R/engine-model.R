@@ -119,6 +119,19 @@ predict_model <- function(model, problem, data, type = "link", arg = "newdata") 
   }
 }
 
+residuals_of <- function(model, problem, type) {
+  family <- problem$family$stats()
+  mean <- family$linkinv(predict_link(problem$design, model$coefficients))
+  y <- problem$design$response
+  weights <- problem$design$weights %||% 1
+  switch(
+    type,
+    deviance = sign(y - mean) * sqrt(pmax(family$dev.resids(y, mean, weights), 0)),
+    pearson = (y - mean) * sqrt(weights / family$variance(mean)),
+    response = y - mean
+  )
+}
+
 # The `measures` of linear predictors, for the `response` and `weights` of a design or the like.
 score <- function(design, eta, measures, threshold = 0.5) {
   weights <- design$weights %||% rep(1, length(eta))

@@ -23,7 +23,8 @@ prepare <- function(problem, as_given = FALSE, needs_response = TRUE) {
   values <- read_values(problem$terms, problem$rows)
   fixed <- fix_rows(problem$rows, values)
   is_constant <- (fixed$scan$min == fixed$scan$max)[seq_along(values$columns)]
-  terms <- set_aside_constants(problem$terms, values, is_constant, keeps_numbers = as_given)
+  keeps_logicals <- as_given && !problem$terms$intercept && has_cases(problem$rows)
+  terms <- set_aside_constants(problem$terms, values, is_constant, as_given, keeps_logicals)
   if (!as_given) {
     check_factors(terms, fixed$rows, values)
   }

@@ -132,7 +132,8 @@ ordinary_fit <- function(problem, labels, model) {
   fit
 }
 
-# `lm()` fixes knots for `predict()`, but would take `mean(x)` or a factor's codes from the new rows.
+# `lm()` fixes knots for `predict()`, but would take `mean(x)` or a factor's codes from the new
+# rows.
 guarded_predvar <- function(expr, predvar, problem) {
   learnt <- if (is.call(expr)) problem$blueprint$calls[[deparse1(expr)]]
   if (is.null(learnt) || learnt$kind %in% c("fixed", "frozen")) {

@@ -1,5 +1,6 @@
-# A summary holds triangular factors of its *base columns*: the constant, each term's numbers in each
-# cell of its factors, and the response. `levels` has each variable's, or its number of columns.
+# A summary holds triangular factors of its *base columns*: the constant, each term's numbers in
+# each cell of its factors, and the response. `levels` has each variable's, or its number of
+# columns.
 
 # For each term, the levels or number of columns of its variables, the fastest to vary first.
 base_dimensions <- function(terms, levels, chosen = seq_along(terms$members)) {

@@ -63,7 +63,8 @@ held_out_columns <- function(data, problem) {
   if (length(rows$lost$incomplete) > 0) {
     tell(
       "missing",
-      "Dropped {length(rows$lost$incomplete)} of the {nrow(data)} rows of {.arg validation}, for missing values."
+      "Dropped {length(rows$lost$incomplete)} of the {nrow(data)} rows of
+       {.arg validation}, for missing values."
     )
   }
   data[used_rows(rows), , drop = FALSE]

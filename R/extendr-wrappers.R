@@ -34,4 +34,6 @@ engine_predict <- function(design, terms, coefficients, host) .Call(wrap__engine
 
 engine_infer <- function(calls, host) .Call(wrap__engine_infer, calls, host)
 
+engine_profile <- function(calls, host) .Call(wrap__engine_profile, calls, host)
+
 engine_cores <- function() .Call(wrap__engine_cores)

@@ -22,7 +22,8 @@ describe_glm <- function(family = fit$family, fit = NULL, env = NULL) {
   ) {
     fail(
       "unsupported",
-      "varselr fits GLMs by maximum likelihood only. Use {.fn stats::step} for another {.arg method}."
+      "varselr fits GLMs by maximum likelihood only. Use {.fn stats::step} for another
+       {.arg method}."
     )
   }
   if (inherits(family, "extended.family")) {

@@ -157,7 +157,8 @@ has_likelihood <- function(name, y, trials) {
 }
 
 # A `method` for `glm()` that takes the fit as the engine found it, where its own iterations would
-# run away. `model_eta()` gives the `eta` of each row, or `NA` for one of no weight, and the `deviance`.
+# run away. `model_eta()` gives the `eta` of each row, or `NA` for one of no weight, and the
+# `deviance`.
 held_at <- function(model_eta) {
   is_first <- TRUE
   function(x, y, weights, offset, family, intercept, mustart, ...) {

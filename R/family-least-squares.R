@@ -21,6 +21,8 @@ least_squares_family <- function(saved) {
       abs(stats::deviance(fit) - model$deviance) <=
         1e-4 * model$deviance + 1e-20 * sum(fit$fitted.values^2)
     },
+    summary_class = "summary.lm",
+    critical = stats::qt,
     loss = "rss",
     misfit = "n log(RSS/n)",
     needs_response = FALSE,

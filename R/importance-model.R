@@ -37,7 +37,8 @@ importance_of_model <- function(asked, arguments) {
 }
 
 # A *source* is a model's adapter with its gaps filled, and the `data` to score, which `is_found`
-# if the user did not give them. A `linear` model has its own `problem`, and any `earlier` selection.
+# if the user did not give them. A `linear` model has its own `problem`, and any `earlier`
+# selection.
 model_source <- function(object, data, caller) {
   source <- adapt_model(object, caller)
   call <- source$call %||% ask(stats::getCall(object))

@@ -153,7 +153,8 @@ report_failures <- function(results) {
   if (shortlisted > 0) {
     tell(
       "narrow_samples",
-      "{shortlisted} of {length(results)} samples had too few rows for all the candidates at once, which
+      "{shortlisted} of {length(results)} samples had too few rows for all the candidates
+       at once, which
        were first cut down. See {.help vs_cv}."
     )
   }

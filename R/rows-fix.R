@@ -136,11 +136,11 @@ drop_incomplete <- function(rows, suspects) {
 
 # A factor with one level cannot be coded. A constant number or logical can, but adds nothing
 # to an intercept.
-set_aside_constants <- function(terms, values, is_constant, keeps_numbers) {
+set_aside_constants <- function(terms, values, is_constant, keeps_numbers, keeps_logicals) {
   if (!any(is_constant)) {
     return(terms)
   }
-  is_codable <- !values$is_factor | (keeps_numbers & vapply(values$columns, is_logical_factor, NA))
+  is_codable <- !values$is_factor | (keeps_logicals & vapply(values$columns, is_logical_factor, NA))
   is_idle <- is_constant & (!is_codable | (terms$intercept && !keeps_numbers))
   is_out <- function(term) any(is_idle[term] & (values$is_factor[term] | length(term) == 1))
   idle <- which(vapply(terms$members, is_out, NA))

@@ -33,8 +33,8 @@
 #' @inheritSection vs_criteria Criteria
 #' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
 #'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"QBIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
-#'   `"recall"` or `"F1"`. The default is `"AIC"`, or for a Gamma or inverse Gaussian model `"QAIC"`.
-#'   See [varselr-models] for overdispersed counts.
+#'   `"recall"` or `"F1"`. The default is `"AIC"`, or for a Gamma or inverse Gaussian model
+#'   `"QAIC"`. See [varselr-models] for overdispersed counts.
 #' @param p_enter,p_remove Numbers: a term enters if its p-value is under the first, and leaves if
 #'   it is over the second.
 #' @param validation Where accuracy is measured: a number of folds, a fold id for each row, a data

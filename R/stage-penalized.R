@@ -34,13 +34,19 @@
 #' @inheritParams varselr-models
 #' @param alpha A number from 0 (ridge) to 1 (lasso).
 #' @param lambda Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
-#'   or the name of a `rule`; by default the chosen one. One that is not on the path is fitted exactly.
+#'   or the name of a `rule`; by default the chosen one. One that is not on the path is fitted
+#'   exactly.
 #' @param folds A number of folds, or a fold id for each row. Folds are stratified for a binomial
 #'   response.
 #' @param rule `"paired"` chooses the largest `lambda` that is not clearly worse than the best: its
 #'   extra error is within one standard error of that difference, taken fold by fold. `"1se"` uses
 #'   the standard error of the least error itself, as glmnet does, and drops real terms when the
 #'   signal is weak. `"min"` takes the least error.
+#'   For a lasso or elastic net, `"BIC"` takes the least BIC of the penalised fits, counting the
+#'   coefficients that are not zero, among those with at most `n / log(n)`. It uses the deviance
+#'   where the dispersion is known, and `n log(deviance)` otherwise.
+#' @param penalty_factor Positive numbers, named by terms, that multiply those terms' penalties. The
+#'   other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the columns.
 #' @param include Terms that are not penalised, with their margins: labels or a one-sided formula.
 #' @returns A [selection][vs_terms] with a row for each `lambda`: `lambda`, `n_terms`, `n_params`
 #'   (coefficients that are not zero), `cv_error` (the mean deviance, or squared error, of
@@ -64,6 +70,7 @@ vs_lasso <- function(
   lambda = NULL,
   folds = 10,
   rule = c("paired", "1se", "min"),
+  penalty_factor = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -88,6 +95,7 @@ vs_ridge <- function(
   lambda = NULL,
   folds = 10,
   rule = c("paired", "1se", "min"),
+  penalty_factor = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -102,7 +110,46 @@ vs_ridge <- function(
   select_by_penalty(read_arguments(), alpha = 0)
 }
 
-lambda_rules <- c("paired", "1se", "min")
+read_rule <- function(rule, alpha, arg) {
+  by_folds <- c("paired", "1se", "min")
+  check_choice(
+    if (identical(rule, by_folds)) "paired" else rule,
+    c(by_folds, if (alpha > 0) "BIC"),
+    arg = arg
+  )
+}
+
+# The factors, named by their terms' own labels.
+read_penalty_factor <- function(factors, terms) {
+  if (is.null(factors)) {
+    return(NULL)
+  }
+  if (
+    !is.numeric(factors) ||
+      !rlang::is_named(factors) ||
+      !isTRUE(all(factors >= 1e-8 & factors <= 1e8))
+  ) {
+    fail(
+      "argument",
+      c(
+        "{.arg penalty_factor} must be numbers from 1e-8 to 1e8, named by terms.",
+        i = "For no penalty use {.arg include}, and for an infinite one {.arg exclude}."
+      )
+    )
+  }
+  places <- match(names(factors), term_labels(terms))
+  for (i in which(is.na(places))) {
+    places[[i]] <- match_terms(terms, names(factors)[[i]], "penalty_factor")[1]
+  }
+  labels <- term_labels(terms)[places]
+  if (anyDuplicated(labels, incomparables = NA)) {
+    fail(
+      "argument",
+      "{.arg penalty_factor} names {quoted(labels[anyDuplicated(labels, NA)])} twice."
+    )
+  }
+  `names<-`(as.double(factors), labels)[!is.na(labels)]
+}
 
 select_by_penalty <- function(arguments, alpha) {
   lambda <- arguments$lambda
@@ -112,7 +159,7 @@ select_by_penalty <- function(arguments, alpha) {
   ) {
     fail("argument", "{.arg lambda} must be up to 10,000 finite numbers, each at least 0.")
   }
-  rule <- check_choice(arguments$rule, lambda_rules, arg = "rule")
+  rule <- read_rule(arguments$rule, alpha, "rule")
   input <- selection_input(arguments)
   problem <- input$problem
   included <- problem$design$labels[input$include]
@@ -126,6 +173,7 @@ select_by_penalty <- function(arguments, alpha) {
         lambda = lambda,
         folds = folds,
         rule = rule,
+        factors = read_penalty_factor(arguments$penalty_factor, problem$terms),
         include = included
       )
     )
@@ -153,16 +201,18 @@ run_stage.vs_penalized_stage <- function(stage, runs) {
   arguments <- stage$arguments
   call_for <- function(run) {
     pool <- fold_pool(run$problem$design, folds_of_run(arguments$folds, run))
-    list(
-      design = pool$design,
-      request = c(arguments[c("alpha", "lambda")], list(folds = pool$folds, fixed = run$include))
-    )
+    factors <- c(arguments[["factors"]], 1)
+    factors <- factors[match(pool$design$labels, names(factors), nomatch = length(factors))]
+    request <- list(folds = pool$folds, fixed = run$include, factors = factors)
+    list(design = pool$design, request = c(arguments[c("alpha", "lambda")], request))
   }
   run_in_engine(runs, "penalized", call_for, function(run, path) {
+    path$bic <- path_bic(path, run$problem)
     place <- choose_lambda(path, arguments$rule)
     terms <- run$problem$terms
     revise(
       run,
+      result = path,
       terms = term_labels(terms)[penalized_terms(place, path, terms, run$include)],
       estimates = penalized_estimates(place, path, terms),
       is_doubtful = run$is_doubtful || !all(path$converged)
@@ -184,8 +234,26 @@ check_convergence <- function(path) {
   path
 }
 
+# A fit that is near saturation would always win, so it has no value.
+path_bic <- function(path, problem) {
+  rows <- problem$design$size
+  is_known <- problem$family$has_known_dispersion
+  misfit <- if (is_known) {
+    path$deviance * sum(problem$design$weights)
+  } else {
+    rows * log(pmax(path$deviance, 0))
+  }
+  counts <- colSums(path$coefficients != 0)
+  replace(misfit + log(rows) * counts, counts > max(counts[[1]], ceiling(rows / log(rows))), Inf)
+}
+
 # The place of the chosen lambda on the path.
 choose_lambda <- function(path, rule) {
+  if (rule == "BIC") {
+    return(which.min(
+      path$bic %||% fail("format", "This result is too old to hold BIC. Compute it again.")
+    ))
+  }
   best <- which.min(replace(path$cv_error, is.na(path$cv_error), Inf))
   limit <- path$cv_error[[best]] +
     switch(
@@ -228,7 +296,7 @@ picked_model.vs_penalized <- function(x, ..., lambda = NULL) {
   } else {
     place <- choose_lambda(
       path,
-      check_choice(lambda %||% stage$arguments$rule, lambda_rules, arg = "lambda")
+      read_rule(lambda %||% stage$arguments$rule, stage$arguments$alpha, "lambda")
     )
   }
   if (is.na(place)) {
@@ -263,6 +331,18 @@ summary.vs_penalized <- function(object, ...) {
 }
 
 #' @export
+vcov.vs_penalized <- function(object, ...) {
+  fail(
+    "argument",
+    "Penalised estimates have no standard errors or intervals. {.fn vs_model} refits with no
+    penalty."
+  )
+}
+
+#' @export
+confint.vs_penalized <- function(object, ...) vcov.vs_penalized(object)
+
+#' @export
 print.vs_penalized_summary <- function(x, digits = 4, ...) {
   print(x$coefficients, digits = digits)
   cat("\n")
@@ -273,10 +353,7 @@ print.vs_penalized_summary <- function(x, digits = 4, ...) {
 #' @export
 tidy.vs_penalized <- function(x, ..., conf.int = FALSE) {
   if (!isFALSE(conf.int)) {
-    fail(
-      "argument",
-      "Penalised estimates have no intervals. {.fn vs_model} refits with no penalty."
-    )
+    vcov.vs_penalized(x)
   }
   table <- summary(x, ...)$coefficients
   none <- rep(NA_real_, nrow(table))

@@ -127,7 +127,8 @@ run_stage.vs_screen_stage <- function(stage, runs) {
       fail(
         "argument",
         c(
-          "The candidates have at least as many columns as there are rows, so every VIF is infinite.",
+          "The candidates have at least as many columns as there are rows, so every VIF
+           is infinite.",
           i = "Set {.code vif = Inf} to screen by correlation alone."
         )
       )

@@ -31,8 +31,8 @@
 #' @param max_terms A whole number: the most terms in a model.
 #' @param target A number. The chosen model is then the smallest whose criterion is this good.
 #' @param time_limit A number of seconds. On reaching it, the search warns and returns the best
-#'   models so far, with a column `proven` of `FALSE`. They are no worse than the stepwise searches' choices. The warning says by how much an unexplored
-#'   model could be better.
+#'   models so far, with a column `proven` of `FALSE`. They are no worse than the stepwise searches'
+#'   choices. The warning says by how much an unexplored model could be better.
 #' @returns A [selection][vs_terms]. Its methods answer for the chosen model, or take `n_terms =`
 #'   (`vs_subsets()`) or `criterion =` (`vs_best()`) for another.
 #'

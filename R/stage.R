@@ -1,9 +1,11 @@
-# A *stage* chooses among a problem's terms. It has these methods, and a result that prints and plots.
+# A *stage* chooses among a problem's terms. It has these methods, and a result that prints and
+# plots.
 #
 # It works on *runs*: one for the user's call, or many for resampling, which the engine can thread.
-# A run has a `problem`, the places of the terms to `include`, whether it `wants_model`, and if it is
-# a repeat, its `sample` and `seed`. The stage adds the chosen `terms`, the engine's `result`, any
-# `estimates` of the chosen model, and whether it `is_doubtful`. A run that has failed has an `error`.
+# A run has a `problem`, the places of the terms to `include`, whether it `wants_model`, and if it
+# is a repeat, its `sample` and `seed`. The stage adds the chosen `terms`, the engine's `result`,
+# any `estimates` of the chosen model, and whether it `is_doubtful`. A run that has failed has an
+# `error`.
 run_stage <- function(stage, runs) UseMethod("run_stage")
 
 stage_name <- function(stage) UseMethod("stage_name")
@@ -11,7 +13,8 @@ stage_name <- function(stage) UseMethod("stage_name")
 # A reason for each of its candidates.
 stage_reasons <- function(stage, is_kept) UseMethod("stage_reasons")
 
-# The most columns that it can take for each row of a sample. It is an error if it cannot be repeated.
+# The most columns that it can take for each row of a sample. It is an error if it cannot be
+# repeated.
 stage_room <- function(stage) UseMethod("stage_room")
 
 # The terms to start from in a sample that has too many; `NULL` leaves that to a forward search.

@@ -36,14 +36,18 @@ dot_names <- function(names) {
     fail(
       "data",
       c(
-        "The column name {quoted(readable(names[!validEnc(names)]))} is not in this session's encoding.",
+        "The column name {quoted(readable(names[!validEnc(names)]))} is not in this
+         session's encoding.",
         i = "Read the file with its own encoding, or convert the names with {.fn iconv}."
       )
     )
   }
   if (any(is_blank)) {
-    places <- as.character(which(is_blank))
-    tell("set_aside", "Set aside column{?s} {places} of {.arg data}, for want of a name.")
+    tell(
+      "set_aside",
+      "Set aside column{?s} {as.character(which(is_blank))} of {.arg data}, for want
+      of a name."
+    )
   }
   names[!is_blank]
 }
@@ -168,7 +172,8 @@ refuse_bars <- function(expressions) {
     fail(
       "unsupported",
       c(
-        "{quoted(deparse1(expr))} is a random or absorbed effect, which a formula here cannot have.",
+        "{quoted(deparse1(expr))} is a random or absorbed effect, which a formula here
+         cannot have.",
         i = "Give the groups as a factor. For a logical 'or', write it inside {.fn I}."
       )
     )

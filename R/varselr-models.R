@@ -8,8 +8,8 @@
 #' term as `b:a`. Each model is scored with the factor coding that its own formula gives.
 #'
 #' `get(name)` is the variable that it names. `a | b` is refused as a random effect. Durations and
-#' date-times keep their units and time zone on new rows, `integer64` columns are numbers, and SPSS's
-#' codes for missing values are missing.
+#' date-times keep their units and time zone on new rows, `integer64` columns are numbers, and
+#' SPSS's codes for missing values are missing.
 #'
 #' A constant, or a factor with one level, is set aside with a message. A factor with a level for
 #' nearly every row is an error.

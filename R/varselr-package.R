@@ -11,7 +11,7 @@
 #' (`varselr_message`) follow the same pattern.
 #'
 #' @useDynLib varselr, .registration = TRUE
-#' @importFrom stats coef deviance fitted formula nobs predict residuals
+#' @importFrom stats confint vcov coef deviance fitted formula nobs predict residuals
 #' @importFrom rlang %||%
 #' @keywords internal
 "_PACKAGE"

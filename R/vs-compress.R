@@ -19,7 +19,8 @@
 #' * arithmetic, comparisons, logic, `%in%`, and R's mathematical functions such as `log()`;
 #' * `I()`, `offset()`, `ifelse()`, `is.na()`, `pmin()`, `pmax()`, `cbind()`, `as.numeric()`,
 #'   `as.integer()`, `as.character()`, `factor()`, `as.factor()` and `ordered()`;
-#' * `difftime()` with its `units`. A plain difference of date-times would choose its own in each chunk;
+#' * `difftime()` with its `units`. A plain difference of date-times would choose its own in each
+#'   chunk;
 #' * `poly()` with `raw = TRUE` or `coefs`, `splines::ns()` and `splines::bs()` with `knots` and
 #'   `Boundary.knots`, `cut()` with its `breaks`, and `scale()` with numbers for `center` and
 #'   `scale`.
@@ -172,3 +173,9 @@ summary.vs_compressed <- function(object, ...) summarise_model(object, ...)
 
 #' @export
 tidy.vs_compressed <- function(x, ...) tidy.vs_selection(x, ...)
+
+#' @export
+vcov.vs_compressed <- function(object, ...) vcov.vs_selection(object, ...)
+
+#' @export
+confint.vs_compressed <- function(object, ...) confint.vs_selection(object, ...)

@@ -12,12 +12,12 @@
 #'
 #' Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
 #' are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
-#' rows are kept where weights are not such counts (they balance classes, or no combination of values
-#' has two outcomes), and where many rows are clearly overdispersed.
+#' rows are kept where weights are not such counts (they balance classes, or no combination of
+#' values has two outcomes), and where many rows are clearly overdispersed.
 #'
-#' A sample may have too few rows for a stage that works on all its candidates at once, as a backward
-#' search does. A forward search by AIC then cuts them down first. A screen, which does not see the
-#' response, keeps the VIF findings from all the rows.
+#' A sample may have too few rows for a stage that works on all its candidates at once, as a
+#' backward search does. A forward search by AIC then cuts them down first. A screen, which does not
+#' see the response, keeps the VIF findings from all the rows.
 #'
 #' A sample on which the selection fails is counted, with a warning that gives the cause.
 #'
@@ -191,7 +191,8 @@ shared_rows <- function(design, truth, model) {
   )
 }
 
-# The rows of `truth` through a sample's own blueprint. A response such as `scale(y)` is on its scale.
+# The rows of `truth` through a sample's own blueprint. A response such as `scale(y)` is on its
+# scale.
 relearnt_rows <- function(run, truth, info) {
   problem <- ready_to_predict(run$problem)
   terms <- problem$terms
@@ -211,7 +212,8 @@ relearnt_rows <- function(run, truth, info) {
   )
 }
 
-# `found` has the `response`, `weights` and `likelihood`, and the `predicted` and `null` linear predictors.
+# `found` has the `response`, `weights` and `likelihood`, and the `predicted` and `null` linear
+# predictors.
 prediction_scores <- function(found, measures, threshold) {
   scores <- score(found, found$predicted, measures, threshold)
   null <- score(found, found$null, measures[1])

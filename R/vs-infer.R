@@ -6,9 +6,9 @@
 #'
 #' In each split, a chosen term is tested as in [drop1()], together with any interactions that
 #' contain it: by an F test on Pearson's dispersion. A binary outcome, and counts whose dispersion
-#' is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of chosen terms. Any other term
-#' gets 1, as do all in a split that fails. The combined p-value is `1 - log(0.05)` times the least,
-#' over `g` above 0.05, of the `g` quantile divided by `g`.
+#' is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of
+#' chosen terms. Any other term gets 1, as do all in a split that fails. The combined p-value is `1
+#' - log(0.05)` times the least, over `g` above 0.05, of the `g` quantile divided by `g`.
 #'
 #' @section Assumptions:
 #' Rejecting where `p_value` is under 0.05 gives at most a 5% chance of any false rejection, if:

@@ -11,9 +11,8 @@
 #'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
 #'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
 #'   `tol`.
-#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()`, `summary()`, `tidy()` and
-#'   `glance()` describe that fit. Its standard errors and p-values take no account of the
-#'   selection, and so are too small.
+#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()` and `glance()` describe that
+#'   fit, as do [summary()][summary.vs_selection] and its kin. None of them builds a model matrix.
 #'
 #' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
 #' refuses a term that has no value for new rows, such as `rank(x)`, and so does the fit from
@@ -30,10 +29,9 @@
 #'   `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
 #' @param type A string. For `predict()`, `"link"`, `"response"` or `"terms"`. For `residuals()`,
 #'   `"deviance"`, `"pearson"` or `"response"`.
-#' @param conf.int,conf.level `TRUE` adds confidence limits at this level, by [confint()].
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
-#' @returns `vs_terms()` returns a character vector, and `vs_model()` an `lm` or `glm`. `tidy()`
-#'   returns a data frame with a row for each coefficient, and `glance()` one with a single row.
+#' @returns `vs_terms()` returns a character vector, `vs_model()` an `lm` or `glm`, and `glance()` a
+#'   data frame with one row.
 #' @examples
 #' path <- vs_backward(mpg ~ ., mtcars)
 #' vs_terms(path)
@@ -153,130 +151,22 @@ predict_refit <- function(object, newdata, arguments, type) {
 fitted.vs_selection <- function(object, ...) predict(object, type = "response", ...)
 
 #' @rdname vs_terms
-#' @param type For `residuals()`: `"deviance"`, `"pearson"` or `"response"`. By default, as in [lm()] and [glm()].
+#' @param type For `residuals()`: `"deviance"`, `"pearson"` or `"response"`. By default, as in
+#'   [lm()] and [glm()].
 #' @export
 residuals.vs_selection <- function(object, type = NULL, ...) {
   model <- picked_model(object, ...)
   problem <- prepare(with_terms(stage_problem(object), model$terms), as_given = TRUE)
   need_cases(problem$rows)
-  family <- problem$family$stats()
-  type <- check_choice(
-    type %||% if (problem$family$loss == "rss") "response" else "deviance",
-    c("deviance", "pearson", "response"),
-    "type"
-  )
-  mean <- family$linkinv(predict_link(problem$design, model$coefficients))
-  y <- problem$design$response
-  weights <- problem$design$weights %||% 1
-  values <- switch(
-    type,
-    deviance = sign(y - mean) * sqrt(pmax(family$dev.resids(y, mean, weights), 0)),
-    pearson = (y - mean) * sqrt(weights / family$variance(mean)),
-    response = y - mean
-  )
-  by_row(problem$rows, values)
+  default <- if (problem$family$loss == "rss") "response" else "deviance"
+  type <- check_choice(type %||% default, c("deviance", "pearson", "response"), "type")
+  by_row(problem$rows, residuals_of(model, problem, type))
 }
 
 #' @rdname vs_terms
 #' @export
 deviance.vs_selection <- function(object, ...) {
   picked_model(object, ...)$deviance %||% sum(residuals(object, "deviance", ...)^2, na.rm = TRUE)
-}
-
-#' @rdname vs_terms
-#' @export
-summary.vs_selection <- function(object, ...) {
-  summary <- if (has_cases(details(object)$problem$rows)) {
-    summary(vs_model(object, ...))
-  } else {
-    summarise_model(object, ...)
-  }
-  `class<-`(summary, c("vs_summary", class(summary)))
-}
-
-# The parts of `summary.lm()` that need no residuals, under the same names.
-summarise_model <- function(x, ...) {
-  model <- picked_model(x, ...)
-  problem <- silently(prepare(with_terms(stage_problem(x), model$terms), as_given = TRUE))
-  found <- run_job("infer", problem$design)
-  estimates <- name_coefficients(model, problem$blueprint)
-  errors <- replace(
-    model$coefficients,
-    !is.na(model$coefficients),
-    sqrt(diag(found$covariance) * found$dispersion)
-  )
-  errors <- name_coefficients(model, problem$blueprint, errors)
-  df <- problem$design$size - model$rank
-  table <- cbind(
-    Estimate = estimates,
-    `Std. Error` = errors,
-    `t value` = estimates / errors,
-    `Pr(>|t|)` = 2 * stats::pt(-abs(estimates / errors), df)
-  )
-  unexplained <- model$deviance / found$null_deviance
-  summary <- list(
-    coefficients = table[!is.na(estimates), , drop = FALSE],
-    aliased = is.na(estimates),
-    sigma = sqrt(found$dispersion),
-    df = c(model$rank, df, length(estimates)),
-    r.squared = 1 - unexplained,
-    adj.r.squared = 1 - unexplained * (problem$design$size - model$terms$intercept) / df
-  )
-  structure(summary, class = "vs_fit_summary")
-}
-
-#' @export
-print.vs_fit_summary <- function(x, digits = 4, ...) {
-  stats::printCoefmat(x$coefficients, digits = digits)
-  cat("\n")
-  if (any(x$aliased)) {
-    say("Aliased: ", toString(names(which(x$aliased))))
-  }
-  number <- function(value) format(value, digits = digits)
-  say(
-    "Residual standard error: ",
-    number(x$sigma),
-    " on ",
-    count_of(x$df[[2]], "degree"),
-    " of freedom"
-  )
-  say("R-squared: ", number(x$r.squared), ", adjusted: ", number(x$adj.r.squared))
-  invisible(x)
-}
-
-#' @export
-print.vs_summary <- function(x, ...) {
-  NextMethod()
-  say("These standard errors and p-values ignore the selection, so they overstate the evidence.")
-  invisible(x)
-}
-
-#' @rdname vs_terms
-#' @export
-tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
-  check_flag(conf.int)
-  check_number(conf.level, min = 0, max = 1)
-  fit <- if (has_cases(details(x)$problem$rows)) vs_model(x, ...)
-  summary <- if (is.null(fit)) summary(x, ...) else summary(fit)
-  table <- coef(summary)
-  names <- names(summary$aliased) %||% character()
-  column <- function(j) unname(table[match(names, rownames(table)), j])
-  tidied <- new_table(list(
-    term = names,
-    estimate = column(1),
-    std.error = column(2),
-    statistic = column(3),
-    p.value = column(4)
-  ))
-  if (conf.int) {
-    limits <- if (is.null(fit)) {
-      column(1) + outer(column(2), stats::qt((1 + c(-1, 1) * conf.level) / 2, summary$df[[2]]))
-    } else {
-      matrix(suppressMessages(stats::confint(fit, level = conf.level)), ncol = 2)
-    }
-    tidied[c("conf.low", "conf.high")] <- list(limits[, 1], limits[, 2])
-  }
-  tidied
 }
 
 #' @rdname vs_terms

@@ -27,3 +27,17 @@ policies <- function(n, seed) {
   d$y <- rpois(n, d$years * exp(d$y))
   d
 }
+
+# Claim counts with 5 numbers and 22 factors, two of which have 500 and 100 levels.
+portfolio <- function(n, seed) {
+  d <- synthetic(n, 5, seed, respond = function(signal) 0.2 * signal - 1.8)
+  for (j in 1:22) {
+    levels <- c(500, 100, 3 + 1:20 %% 10)[[j]]
+    codes <- sample(levels, n, TRUE, prob = runif(levels, 0.1, 1))
+    d[[paste0("f", j)]] <- factor(codes)
+    d$y <- d$y + (j <= 2 || j %% 2 == 0) * rnorm(levels, 0, 0.12)[codes]
+  }
+  d$years <- runif(n, 0.2, 1)
+  d$y <- rpois(n, d$years * exp(d$y))
+  d
+}

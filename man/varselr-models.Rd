@@ -35,8 +35,8 @@ those of its margins that are candidates. Terms are named by their labels, and \
 term as \code{b:a}. Each model is scored with the factor coding that its own formula gives.
 
 \code{get(name)} is the variable that it names. \code{a | b} is refused as a random effect. Durations and
-date-times keep their units and time zone on new rows, \code{integer64} columns are numbers, and SPSS's
-codes for missing values are missing.
+date-times keep their units and time zone on new rows, \code{integer64} columns are numbers, and
+SPSS's codes for missing values are missing.
 
 A constant, or a factor with one level, is set aside with a message. A factor with a level for
 nearly every row is an error.

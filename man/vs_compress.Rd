@@ -49,7 +49,8 @@ use only:
 \item arithmetic, comparisons, logic, \code{\%in\%}, and R's mathematical functions such as \code{log()};
 \item \code{I()}, \code{offset()}, \code{ifelse()}, \code{is.na()}, \code{pmin()}, \code{pmax()}, \code{cbind()}, \code{as.numeric()},
 \code{as.integer()}, \code{as.character()}, \code{factor()}, \code{as.factor()} and \code{ordered()};
-\item \code{difftime()} with its \code{units}. A plain difference of date-times would choose its own in each chunk;
+\item \code{difftime()} with its \code{units}. A plain difference of date-times would choose its own in each
+chunk;
 \item \code{poly()} with \code{raw = TRUE} or \code{coefs}, \code{splines::ns()} and \code{splines::bs()} with \code{knots} and
 \code{Boundary.knots}, \code{cut()} with its \code{breaks}, and \code{scale()} with numbers for \code{center} and
 \code{scale}.

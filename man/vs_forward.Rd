@@ -103,8 +103,8 @@ formula's environment.}
 
 \item{criterion}{A string, in any letter case: \code{"AIC"}, \code{"BIC"}, \code{"Cp"}, \code{"PRESS"}, \code{"AICc"},
 \code{"EBIC"}, \code{"adjR2"}, \code{"QAIC"}, \code{"QBIC"}, \code{"p"}, \code{"MSE"}, \code{"MAE"}, \code{"deviance"}, \code{"precision"},
-\code{"recall"} or \code{"F1"}. The default is \code{"AIC"}, or for a Gamma or inverse Gaussian model \code{"QAIC"}.
-See \link{varselr-models} for overdispersed counts.}
+\code{"recall"} or \code{"F1"}. The default is \code{"AIC"}, or for a Gamma or inverse Gaussian model
+\code{"QAIC"}. See \link{varselr-models} for overdispersed counts.}
 
 \item{include}{Terms that are always in the model, with their margins: labels or a one-sided
 formula.}

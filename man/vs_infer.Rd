@@ -25,9 +25,11 @@ other. It does so many times and combines the results.
 \details{
 In each split, a chosen term is tested as in \code{\link[=drop1]{drop1()}}, together with any interactions that
 contain it: by an F test on Pearson's dispersion. A binary outcome, and counts whose dispersion
-is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of chosen terms. Any other term
-gets 1, as do all in a split that fails. The combined p-value is \code{1 - log(0.05)} times the least,
-over \code{g} above 0.05, of the \code{g} quantile divided by \code{g}.
+is not over 1, are tested by the likelihood ratio. Its p-value is multiplied by the number of
+chosen terms. Any other term gets 1, as do all in a split that fails. The combined p-value is `1
+\itemize{
+\item log(0.05)\verb{times the least, over}g\verb{above 0.05, of the}g\verb{quantile divided by}g`.
+}
 }
 \section{Assumptions}{
 
@@ -50,12 +52,12 @@ folds on the rows at hand. A term in a stage's \code{include} is always in that 
 
 Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
 are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
-rows are kept where weights are not such counts (they balance classes, or no combination of values
-has two outcomes), and where many rows are clearly overdispersed.
+rows are kept where weights are not such counts (they balance classes, or no combination of
+values has two outcomes), and where many rows are clearly overdispersed.
 
-A sample may have too few rows for a stage that works on all its candidates at once, as a backward
-search does. A forward search by AIC then cuts them down first. A screen, which does not see the
-response, keeps the VIF findings from all the rows.
+A sample may have too few rows for a stage that works on all its candidates at once, as a
+backward search does. A forward search by AIC then cuts them down first. A screen, which does not
+see the response, keeps the VIF findings from all the rows.
 
 A sample on which the selection fails is counted, with a warning that gives the cause.
 

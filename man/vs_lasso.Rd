@@ -55,7 +55,8 @@ formula's environment.}
 \item{alpha}{A number from 0 (ridge) to 1 (lasso).}
 
 \item{lambda}{Up to 10,000 numbers, at least 0, in place of the path. In the methods, one number,
-or the name of a \code{rule}; by default the chosen one. One that is not on the path is fitted exactly.}
+or the name of a \code{rule}; by default the chosen one. One that is not on the path is fitted
+exactly.}
 
 \item{folds}{A number of folds, or a fold id for each row. Folds are stratified for a binomial
 response.}

@@ -44,12 +44,12 @@ folds on the rows at hand. A term in a stage's \code{include} is always in that 
 
 Rows that a stage's own fold ids kept together stay together, in at most as many folds as there
 are ids. Binomial counts, and the frequencies of a table of counts, are split case by case. Whole
-rows are kept where weights are not such counts (they balance classes, or no combination of values
-has two outcomes), and where many rows are clearly overdispersed.
+rows are kept where weights are not such counts (they balance classes, or no combination of
+values has two outcomes), and where many rows are clearly overdispersed.
 
-A sample may have too few rows for a stage that works on all its candidates at once, as a backward
-search does. A forward search by AIC then cuts them down first. A screen, which does not see the
-response, keeps the VIF findings from all the rows.
+A sample may have too few rows for a stage that works on all its candidates at once, as a
+backward search does. A forward search by AIC then cuts them down first. A screen, which does not
+see the response, keeps the VIF findings from all the rows.
 
 A sample on which the selection fails is counted, with a warning that gives the cause.
 

@@ -82,8 +82,8 @@ formula.}
 \item{target}{A number. The chosen model is then the smallest whose criterion is this good.}
 
 \item{time_limit}{A number of seconds. On reaching it, the search warns and returns the best
-models so far, with a column \code{proven} of \code{FALSE}. They are no worse than the stepwise searches' choices. The warning says by how much an unexplored
-model could be better.}
+models so far, with a column \code{proven} of \code{FALSE}. They are no worse than the stepwise searches'
+choices. The warning says by how much an unexplored model could be better.}
 
 \item{k}{A number: the penalty for each coefficient in AIC, QAIC or Cp, in place of 2.}
 

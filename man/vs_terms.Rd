@@ -10,8 +10,6 @@
 \alias{fitted.vs_selection}
 \alias{residuals.vs_selection}
 \alias{deviance.vs_selection}
-\alias{summary.vs_selection}
-\alias{tidy.vs_selection}
 \alias{glance.vs_selection}
 \title{Use a selection}
 \usage{
@@ -33,10 +31,6 @@ vs_model(x, ...)
 
 \method{deviance}{vs_selection}(object, ...)
 
-\method{summary}{vs_selection}(object, ...)
-
-\method{tidy}{vs_selection}(x, ..., conf.int = FALSE, conf.level = 0.95)
-
 \method{glance}{vs_selection}(x, ...)
 }
 \arguments{
@@ -48,13 +42,12 @@ its models, and for a penalised fit \code{lambda} does: a number, or the name of
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
 
-\item{type}{For \code{residuals()}: \code{"deviance"}, \code{"pearson"} or \code{"response"}. By default, as in \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}.}
-
-\item{conf.int, conf.level}{\code{TRUE} adds confidence limits at this level, by \code{\link[=confint]{confint()}}.}
+\item{type}{For \code{residuals()}: \code{"deviance"}, \code{"pearson"} or \code{"response"}. By default, as in
+\code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}.}
 }
 \value{
-\code{vs_terms()} returns a character vector, and \code{vs_model()} an \code{lm} or \code{glm}. \code{tidy()}
-returns a data frame with a row for each coefficient, and \code{glance()} one with a single row.
+\code{vs_terms()} returns a character vector, \code{vs_model()} an \code{lm} or \code{glm}, and \code{glance()} a
+data frame with one row.
 }
 \description{
 A \emph{selection} is the result of a search, \code{\link[=vs_screen]{vs_screen()}}, \code{\link[=vs_lasso]{vs_lasso()}}, \code{\link[=vs_ridge]{vs_ridge()}} or
@@ -70,9 +63,8 @@ offsets.
 fit finds its variables through its formula, so \code{\link[=update]{update()}} works wherever you call it. Where
 \code{lm()} would drop a column that varselr kept, such as a timestamp, the call has a smaller
 \code{tol}.
-\item \code{coef()}, \code{predict()}, \code{fitted()}, \code{residuals()}, \code{deviance()}, \code{summary()}, \code{tidy()} and
-\code{glance()} describe that fit. Its standard errors and p-values take no account of the
-selection, and so are too small.
+\item \code{coef()}, \code{predict()}, \code{fitted()}, \code{residuals()}, \code{deviance()} and \code{glance()} describe that
+fit, as do \link[=summary.vs_selection]{summary()} and its kin. None of them builds a model matrix.
 }
 
 On new rows, a term such as \code{I(x - mean(x))} keeps the mean of the original ones. \code{predict()}

@@ -181,3 +181,74 @@ test_that("separation by a term that has no penalty is reported", {
     class = "varselr_warning_separation"
   )
 })
+
+test_that("penalty factors are glmnet's", {
+  skip_if_not_installed("glmnet")
+  glmnet::glmnet.control(thresh = 1e-16, maxit = 1e7, epsnr = 1e-15, mxitnr = 100)
+  withr::defer(glmnet::glmnet.control(factory = TRUE))
+  cases <- expand.grid(family = 1:2, alpha = c(1, 0.4, 0), p = c(8, 90))
+  for (i in seq_len(nrow(cases))) {
+    family <- list(gaussian(), binomial())[[cases$family[[i]]]]
+    d <- numeric_problem(i, 60, cases$p[[i]], family)
+    factors <- c(x1 = 5, x3 = 0.2, x4 = 0.5)
+    found <- vs_lasso(
+      y ~ .,
+      data.frame(y = d$y, d$x),
+      alpha = cases$alpha[[i]],
+      family = family,
+      penalty_factor = factors,
+      folds = 3
+    )
+    all <- replace(rep(1, cases$p[[i]]), c(1, 3, 4), factors)
+    lambda <- found$lambda[1:25]
+    expected <- glmnet::glmnet(
+      d$x,
+      d$y,
+      family$family,
+      alpha = cases$alpha[[i]],
+      lambda = lambda,
+      penalty.factor = all
+    )
+    expect_equal(
+      predict(found, lambda = lambda[[25]]),
+      predict(expected, d$x)[, 25],
+      tolerance = 1e-5,
+      ignore_attr = TRUE
+    )
+    if (cases$alpha[[i]] > 0) {
+      expect_equal(found$n_terms[1:2] > 0, c(FALSE, TRUE))
+    }
+  }
+  refused <- function(factors, pattern) {
+    expect_error(
+      vs_lasso(mpg ~ wt + hp, mtcars, penalty_factor = factors),
+      pattern,
+      class = "varselr_error"
+    )
+  }
+  refused(c(1, 2), "named")
+  refused(c(wt = 0), "include")
+  refused(c(wtt = 2), "wt")
+  refused(c(wt = 2, `(wt)` = 3), "twice")
+})
+
+test_that("the BIC rule takes the least BIC of the penalised fits", {
+  for (p in c(8, 200)) {
+    for (family in list(gaussian(), poisson())) {
+      d <- numeric_problem(p, 60, p, family)
+      found <- vs_lasso(
+        y ~ .,
+        data.frame(y = d$y, d$x),
+        family = family,
+        weights = d$w,
+        rule = "BIC"
+      )
+      deviances <- vapply(found$lambda, function(lambda) deviance(found, lambda = lambda), 1)
+      misfit <- if (family$family == "poisson") deviances else 60 * log(deviances)
+      bic <- replace(misfit + log(60) * found$n_params, found$n_params > 15, Inf)
+      expect_equal(which(found$chosen), which.min(bic))
+    }
+  }
+  expect_output(print(found), "by the BIC rule")
+  expect_error(vs_ridge(mpg ~ ., mtcars, rule = "BIC"), "rule", class = "varselr_error_argument")
+})

@@ -142,3 +142,9 @@ test_that("the returned model has the call that step() gives it", {
   fit <- glm(carb ~ hp + drat + wt, poisson, mtcars)
   expect_equal(vs_step(fit, trace = 0), step(fit, trace = 0))
 })
+
+test_that("a constant logical stands in for a missing intercept, as in step()", {
+  d <- transform(small_data(), flag = FALSE)
+  fit <- do.call(lm, list(y ~ 0 + flag + a + z, d))
+  expect_equal(coef(vs_step(fit, trace = 0)), coef(step(fit, trace = 0)))
+})

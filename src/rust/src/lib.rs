@@ -165,7 +165,22 @@ fn engine_estimate(calls: List, host: List) -> Robj {
 
 #[extendr]
 fn engine_infer(calls: List, host: List) -> Robj {
-    run_calls(calls, host, |_| job::infer, |result, _| output::inference(result))
+    let read = |request: Fields| {
+        let has_covariance = request.is_set("covariance");
+        move |data: &Data, monitor: &Monitor| job::infer(data, has_covariance, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::inference(result))
+}
+
+#[extendr]
+fn engine_profile(calls: List, host: List) -> Robj {
+    let read = |request: Fields| {
+        let (places, rise) = (request.indices("places"), request.number("rise"));
+        move |data: &Data, monitor: &Monitor| job::profile(data, &places, rise, monitor)
+    };
+    run_calls(calls, host, read, |result, _| {
+        list!(limits = output::doubles(result, |&limit| limit))
+    })
 }
 
 // The linear predictor of the model with these `terms`, in the design's rows.
@@ -275,5 +290,6 @@ extendr_module! {
     fn engine_score;
     fn engine_predict;
     fn engine_infer;
+    fn engine_profile;
     fn engine_cores;
 }

@@ -238,6 +238,7 @@ pub fn estimates(result: &Option<Estimates>) -> Robj {
 
 pub fn inference(result: &Inference) -> List {
     list!(
+        variances = doubles(&result.variances, |&value| value),
         covariance = matrix(&result.covariance),
         dispersion = result.dispersion,
         null_deviance = result.null_deviance,
@@ -261,6 +262,7 @@ pub fn penalized(path: &PenalizedPath) -> List {
         cv_error = doubles(&path.errors, |error| error.0),
         cv_se = doubles(&path.errors, |error| error.1),
         paired_se = doubles(&path.paired_errors, |&error| error),
+        deviance = doubles(&path.deviances, |&deviance| deviance),
         converged = logicals(&path.converged, |&flag| flag),
         coding = coding(&path.coding),
         columns = one_based(&path.columns),

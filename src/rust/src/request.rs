@@ -148,6 +148,7 @@ pub fn shrinkage<'a>(request: &Fields) -> Shrinkage<'a> {
         alpha: request.number("alpha"),
         lambdas: request.reals("lambda"),
         fixed: request.indices("fixed"),
+        factors: request.reals("factors"),
         folds: request.integers("folds"),
     }
 }

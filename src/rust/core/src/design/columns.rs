@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::{Layout, Rows, StandIns, Values};
+use super::{Block, Layout, LevelMeans, Rows, StandIns, Values};
 use crate::linalg::Scaling;
 use crate::linalg::Summary;
 use crate::linalg::parallel::grain;
@@ -33,6 +33,8 @@ pub struct Design<'a> {
     cell_cache: Vec<Vec<u32>>,
     /// Factors whose levels are read as others.
     stand_ins: Vec<StandIns<'a>>,
+    /// Means that every column loses.
+    level_means: Option<&'a LevelMeans>,
 }
 
 impl<'a> Design<'a> {
@@ -66,6 +68,7 @@ impl<'a> Design<'a> {
             dense_cache: Vec::new(),
             cell_cache: Vec::new(),
             stand_ins: Vec::new(),
+            level_means: None,
         }
     }
 
@@ -76,6 +79,30 @@ impl<'a> Design<'a> {
 
     pub fn with_stand_ins(self, stand_ins: Vec<StandIns<'a>>) -> Self {
         Self { stand_ins, ..self }
+    }
+
+    /// The columns as deviations from their means in the levels of a factor.
+    pub fn within(self, means: &'a LevelMeans) -> Self {
+        Self { level_means: Some(means), ..self }
+    }
+
+    /// For each column, the largest size of its block's scaled numeric product.
+    pub fn numeric_sizes(&self) -> Vec<f64> {
+        let size = |(block, first): (&Block, usize)| {
+            if block.numeric.is_empty() {
+                return 1.0;
+            }
+            let (Summary { min, max, .. }, Scaling { shift, scale }) =
+                (self.rows.summarise(&block.numeric), self.scaling[first]);
+            (max - shift).max(shift - min) * scale
+        };
+        let mut first = 0;
+        let firsts = self.layout.blocks().iter().map(|block| {
+            first += block.contrasts.len();
+            (block, first - block.contrasts.len())
+        });
+        let blocks = Vec::from_iter(firsts).into_par_iter().with_min_len(grain(self.count()));
+        blocks.flat_map_iter(|own| std::iter::repeat_n(size(own), own.0.contrasts.len())).collect()
     }
 
     /// Trades memory for faster repeated reads. Large dense columns stay where they are.
@@ -129,7 +156,7 @@ impl<'a> Design<'a> {
         let (mut dense, mut coded) = (Vec::new(), Vec::<(usize, Vec<usize>)>::new());
         for (place, &column) in columns.iter().enumerate() {
             let (block, _) = self.layout.locate(column);
-            if !self.layout.blocks()[block].is_coded() {
+            if !self.layout.blocks()[block].is_coded() || self.level_means.is_some() {
                 dense.push(place);
             } else if let Some(entry) = coded.iter_mut().rfind(|entry| entry.0 == block) {
                 entry.1.push(place);
@@ -210,8 +237,14 @@ impl<'a> Design<'a> {
             let mut table = vec![0.0; block.cells];
             self.contrast(column).iter().for_each(|&(cell, value)| table[cell] = value);
             let mut buffer = Vec::new();
-            let cells = self.cells(index, range, &mut buffer);
+            let cells = self.cells(index, range.clone(), &mut buffer);
             out.iter_mut().zip(cells).for_each(|(value, &cell)| *value *= table[cell as usize]);
+        }
+        if let Some(LevelMeans { codes, columns, .. }) = self.level_means {
+            for (row, (value, &level)) in out.iter_mut().zip(&codes[range]).enumerate() {
+                *value -=
+                    columns[column][level as usize] * weights.map_or(1.0, |weights| weights[row]);
+            }
         }
     }
 

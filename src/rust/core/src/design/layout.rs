@@ -229,6 +229,40 @@ impl<'a> Layout<'a> {
         ColumnChange { leaving: only_in(&before, &after), entering: only_in(&after, &before) }
     }
 
+    /// The codes and levels of a term that is a factor alone, in treatment contrasts, and no margin.
+    pub fn plain_factor(&self, term: usize) -> Option<(&'a [i32], usize)> {
+        let block = &self.blocks[self.columns[self.firsts[term]].0];
+        let is_treatment = block.contrasts.len() + 1 == block.cells
+            && block.contrasts.iter().zip(1..).all(|(own, level)| own[..] == [(level, 1.0)]);
+        let is_alone =
+            self.terms.variables(term).len() == 1 && self.terms.containers(term).is_empty();
+        block.factors.first().copied().filter(|_| is_treatment && is_alone)
+    }
+
+    /// The same terms, of which `term` has no columns. They must be settled.
+    pub fn without_columns(&self, term: usize) -> Self {
+        let gone = self.all_columns(term);
+        let moved = |column: usize| if column <= gone.start { column } else { column - gone.len() };
+        let coding = |own: &Codings| Codings {
+            dummies: own.dummies.clone(),
+            unsettled: Vec::new(),
+            columns: own.columns.iter().map(|range| moved(range.start)..moved(range.end)).collect(),
+        };
+        let emptied = |block: &Block<'a>| {
+            if block.term == term { Block::constant(term) } else { block.clone() }
+        };
+        Self {
+            terms: self.terms.clone(),
+            blocks: self.blocks.iter().map(emptied).collect(),
+            columns: [&self.columns[..gone.start], &self.columns[gone.end..]].concat(),
+            codings: self.codings.iter().map(coding).collect(),
+            is_factor: self.is_factor.clone(),
+            firsts: self.firsts.iter().copied().map(moved).collect(),
+            numbers: (0..self.width() - gone.len()).collect(),
+            ..*self
+        }
+    }
+
     /// Whether each term has the same columns in every model.
     pub fn is_settled(&self) -> bool {
         self.settled

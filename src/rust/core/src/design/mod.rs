@@ -2,6 +2,7 @@
 
 mod columns;
 mod layout;
+mod levels;
 mod product;
 mod terms;
 mod unseen;
@@ -9,6 +10,7 @@ mod values;
 
 pub use columns::{ColumnSet, Design};
 pub use layout::{Block, Coding, Layout, Variable};
+pub use levels::LevelMeans;
 pub use product::Predictor;
 pub use terms::{Move, Terms};
 pub use unseen::{StandIns, stand_ins};

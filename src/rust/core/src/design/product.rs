@@ -68,6 +68,23 @@ impl<'p> Predictor<'p> {
 }
 
 impl Design<'_> {
+    /// The most that any row of `X b` could be in size, given the [`numeric_sizes`](Self::numeric_sizes).
+    pub fn reach(&self, set: &ColumnSet, coefficients: &[f64], sizes: &[f64]) -> f64 {
+        let largest =
+            |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |most, x| x.abs().max(most));
+        let of_dense = set.dense.iter().map(|&place| {
+            let column = set.columns[place];
+            coefficients[place].abs()
+                * sizes[column]
+                * largest(&mut self.contrast(column).iter().map(|own| own.1))
+        });
+        let tables = Predictor::single(self, set, coefficients).tables;
+        let of_coded = set.coded.iter().zip(tables).map(|((_, places), table)| {
+            sizes[set.columns[places[0]]] * largest(&mut table.into_iter())
+        });
+        of_dense.chain(of_coded).sum()
+    }
+
     /// Adds `X' v` over some rows to `out`.
     pub fn add_inner_products(
         &self,

@@ -1,11 +1,11 @@
 //! The model with all the terms: its coefficients, and what it would lose without each term.
 
-use faer::Mat;
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
 use super::Data;
 use crate::design::{Coding, Design, Move, Terms};
-use crate::linalg::{Basis, Scaling};
+use crate::linalg::Scaling;
 use crate::model::{AnyModel, Coefficients, Fit, Health, Model};
 use crate::{Monitor, Result};
 
@@ -42,40 +42,53 @@ impl Estimates {
 }
 
 pub fn estimate(data: &Data, monitor: &Monitor) -> Result<Option<Estimates>> {
-    data.prepare(false, monitor, |workspace| {
-        let design = workspace.factored.problem.design;
+    data.prepare_fits(false, monitor, |workspace| {
+        let design = workspace.design;
         Estimates::new(design, &*workspace.into_model(&data.layout.terms.all())?)
     })
 }
 
+/// Its matrices follow the model's coefficients, are NaN where those are aliased, and are yet to be
+/// multiplied by the dispersion.
 pub struct Inference {
-    /// Of the coefficients that are not aliased, over the dispersion.
+    pub variances: Vec<f64>,
+    /// Empty unless it was asked for.
     pub covariance: Mat<f64>,
     pub dispersion: f64,
     pub null_deviance: f64,
     pub misfit: f64,
 }
 
-pub fn infer(data: &Data, monitor: &Monitor) -> Result<Inference> {
-    data.prepare(false, monitor, |workspace| {
-        let (model, design) =
-            (workspace.model(&data.layout.terms.all())?, workspace.factored.problem.design);
+pub fn infer(data: &Data, has_covariance: bool, monitor: &Monitor) -> Result<Inference> {
+    data.prepare_fits(false, monitor, |workspace| {
+        let (model, layout) = (workspace.model(&data.layout.terms.all())?, data.layout);
+        let all = layout.model_columns(model.terms());
+        let size = if has_covariance { all.len() } else { 0 };
+        monitor.reserve(4.0 * (size as f64).powi(2))?;
+        let (mut variances, mut roots) = (vec![0.0; all.len()], Vec::new());
+        let mut by_column = vec![f64::NAN; layout.width()];
+        model.covariance_root(&mut |columns, mut root| {
+            workspace.design.unscale(columns, &mut root, Scaling::NONE);
+            columns.iter().zip(root).for_each(|(&j, value)| by_column[j] = value);
+            variances
+                .iter_mut()
+                .zip(&all)
+                .for_each(|(sum, &j)| *sum += by_column[j] * by_column[j]);
+            roots.extend(all[..size].iter().map(|&j| by_column[j]));
+        })?;
+        let root = MatRef::from_column_major_slice(
+            &roots,
+            size,
+            roots.len().checked_div(size).unwrap_or(0),
+        );
         Ok(Inference {
-            covariance: model
-                .information()?
-                .map_or_else(Mat::new, |basis| covariance(design, &basis)),
+            variances,
+            covariance: root * root.transpose(),
             dispersion: workspace.dispersion(&*model)?,
             null_deviance: workspace.null_deviance(&*model),
             misfit: model.reported_misfit()?,
         })
     })
-}
-
-fn covariance(design: &Design, basis: &Basis) -> Mat<f64> {
-    let mut root = Mat::from_fn(basis.rank(), basis.rank(), |i, j| basis.dual(i)[j]);
-    (0..basis.rank())
-        .for_each(|j| design.unscale(basis.independent(), root.col_as_slice_mut(j), Scaling::NONE));
-    &root * root.transpose()
 }
 
 /// What a model loses with a term and the interactions that contain it.
@@ -92,7 +105,7 @@ pub struct TermTests {
 }
 
 pub fn test_terms(data: &Data, monitor: &Monitor) -> Result<TermTests> {
-    data.prepare(false, monitor, |workspace| {
+    data.prepare_fits(false, monitor, |workspace| {
         let (terms, all) = (&data.layout.terms, data.layout.terms.all());
         let mut model = workspace.into_model(&all)?;
         let full = model.fit();

@@ -198,7 +198,7 @@ pub fn with_folds<T>(
             let factor =
                 problem.merge(&Vec::from_iter(others.map(|j| held_out[j].for_training.view())))?;
             let factored = Factored { problem, factor, tolerance: pool.tolerance, monitor };
-            Ok((Workspace { data, factored }, &held_out[i]))
+            Ok((Workspace::new(data, factored), &held_out[i]))
         };
         let splits = tested.par_iter().enumerate().map(split).collect::<Result<_>>()?;
         job(Some(&Folds { validation, splits }))

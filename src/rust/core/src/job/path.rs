@@ -34,7 +34,7 @@ pub fn path(
     let PathRequest { start, mut rules, .. } = request;
     let (rows, is_backward) = (data.rows.count(), rules.direction == Direction::Backward);
     with_folds(validation, monitor, |folds| {
-        data.prepare(!is_backward && start.len() < 100, monitor, |workspace| {
+        let job = |workspace: Workspace| {
             let criterion = workspace.criterion(request.criterion)?;
             let needs_residuals = data.needs_residuals(&criterion);
             if needs_residuals {
@@ -45,7 +45,7 @@ pub fn path(
                     rules.max_rank.min((rows as f64 / (rows as f64).ln()).ceil() as usize);
             }
 
-            let design = workspace.factored.problem.design;
+            let design = workspace.design;
             let mut model = workspace.into_model(&start)?;
             let rank = model.fit().rank;
             if needs_residuals && rank >= rows {
@@ -61,6 +61,9 @@ pub fn path(
             if is_backward && data.layout.is_settled() {
                 model.expect(Need::OnlyDrops)?;
             }
+            if folds.is_none() && request.as_step.is_none() && !rules.exhaustive {
+                model.expect(Need::FewFits)?;
+            }
             if let Some(folds) = folds {
                 model = folds.validate(model)?;
             }
@@ -74,7 +77,13 @@ pub fn path(
                 estimates.as_ref().map_or_else(|| model.health(), |own| Ok(own.health.clone()))?;
             let (health, max_rank) = (health.with_earlier(at_start), rules.max_rank);
             Ok(PathResult { path, health, estimates, scale: criterion.scale, max_rank })
-        })
+        };
+        let stays_small = !is_backward && start.len() < 100;
+        if folds.is_some() || request.criterion.name == CriterionName::Press {
+            data.prepare(stays_small, monitor, job)
+        } else {
+            data.prepare_fits(stays_small, monitor, job)
+        }
     })
 }
 

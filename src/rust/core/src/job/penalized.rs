@@ -19,6 +19,8 @@ pub struct Shrinkage<'a> {
     pub lambdas: &'a [f64],
     /// Terms that are not penalised.
     pub fixed: Vec<usize>,
+    /// What multiplies each term's penalty. They are positive.
+    pub factors: &'a [f64],
     /// Each row's fold, from 1. With one fold there is no cross-validation.
     pub folds: &'a [i32],
 }
@@ -29,6 +31,8 @@ pub struct PenalizedPath {
     pub errors: Vec<(f64, f64)>,
     /// The standard error of its difference from the least, fold by fold.
     pub paired_errors: Vec<f64>,
+    /// The mean deviance of the fit to all the rows.
+    pub deviances: Vec<f64>,
     pub converged: Vec<bool>,
     pub coding: Coding,
     /// The places, among the full model's columns, of those that are ever used.
@@ -41,7 +45,8 @@ pub struct PenalizedPath {
 }
 
 /// Also returns the penalised terms, in the order of their groups.
-fn group_columns(layout: &Layout, fixed: &[usize], is_ridge: bool) -> (Grouping, Vec<usize>) {
+fn group_columns(layout: &Layout, request: &Shrinkage) -> (Grouping, Vec<usize>) {
+    let (fixed, is_ridge) = (&request.fixed, request.alpha == 0.0);
     let (terms, is_fixed) = (layout.terms.all(), layout.terms.mask(fixed));
     let of_term = layout.term_columns(&terms);
     let penalised: Vec<usize> = terms.into_iter().filter(|&term| !is_fixed[term]).collect();
@@ -57,7 +62,16 @@ fn group_columns(layout: &Layout, fixed: &[usize], is_ridge: bool) -> (Grouping,
         (is_ridge && group >= free).then(|| level_penalty(layout, &columns[own.clone()])).flatten()
     };
     let level_penalties = places.iter().enumerate().map(by_level).collect();
-    (Grouping { columns, places, free, intercept: layout.intercept, level_penalties }, penalised)
+    let total: f64 =
+        penalised.iter().map(|&term| request.factors[term] * of_term[term].len() as f64).sum();
+    let mean = total / places[free..].iter().map(|own| own.len() as f64).sum::<f64>();
+    let factors = std::iter::repeat_n(1.0, free)
+        .chain(penalised.iter().map(|&term| request.factors[term] / mean))
+        .collect();
+    (
+        Grouping { columns, places, free, intercept: layout.intercept, level_penalties, factors },
+        penalised,
+    )
 }
 
 /// The sum of squares of a factor term's effects, cell by cell, as a quadratic form in its
@@ -89,7 +103,7 @@ fn spreads(sums: &[[f64; 3]], intercept: bool) -> Vec<f64> {
 }
 
 pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<PenalizedPath> {
-    let (grouping, terms) = group_columns(data.layout, &request.fixed, request.alpha == 0.0);
+    let (grouping, terms) = group_columns(data.layout, request);
     let (rows, width) = (data.rows.count(), grouping.columns.len() - 1);
     let penalised_width: usize = grouping.places[grouping.free..].iter().map(|own| own.len()).sum();
     let schedule = |scaling: Scaling, sums: &[[f64; 3]]| Schedule {
@@ -174,7 +188,10 @@ fn gather(
         design.unscale(&grouping.columns, &mut fit.coefficients, scaling);
         grouping.columns.iter().zip(&fit.coefficients).for_each(|(&j, &b)| is_used[j] |= b != 0.0);
         fit.sizes.retain(|size| size.0 >= grouping.free);
-        fit.sizes.iter_mut().for_each(|size| size.0 = penalised[size.0 - grouping.free]);
+        for (group, size) in &mut fit.sizes {
+            (*group, *size) =
+                (penalised[*group - grouping.free], *size / grouping.factors[*group].sqrt());
+        }
         fit.sizes.iter().for_each(|size| is_active[size.0] = true);
     }
     let (model, mut place) = (layout.model_columns(&all), vec![0; layout.width()]);
@@ -198,6 +215,7 @@ fn gather(
         lambdas: stops.iter().map(|stop| stop.lambda).collect(),
         paired_errors: stops.iter().map(paired).collect(),
         errors,
+        deviances: stops.iter().map(|stop| 2.0 * stop.loss / scaling.scale.powi(2)).collect(),
         converged: stops.iter().map(|stop| stop.converged).collect(),
         coding: layout.coding(&all),
         coefficients: Mat::from_fn(columns.len(), stops.len(), coefficient),

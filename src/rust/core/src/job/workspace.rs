@@ -7,8 +7,8 @@ use super::RowSummary;
 use crate::criterion::{Criterion, Kind};
 use crate::design::{Design, Layout, Rows};
 use crate::model::{
-    AnyModel, Factored, Iterated, LeastSquares, Likelihood, Measure, Model, Sample, Specification,
-    Traits,
+    Absorbed, Absorption, AnyModel, Factored, Iterated, LeastSquares, Likelihood, Measure, Model,
+    Sample, Specification, Traits,
 };
 use crate::regression::Regression;
 use crate::{Error, Monitor, Result};
@@ -60,7 +60,10 @@ pub struct Request {
 
 pub struct Workspace<'a> {
     pub data: &'a Data<'a>,
+    pub design: &'a Design<'a>,
+    /// It lacks the columns of any factor that is absorbed.
     pub factored: Factored<'a>,
+    absorption: Option<&'a Absorption<'a>>,
 }
 
 impl Data<'_> {
@@ -74,10 +77,7 @@ impl Data<'_> {
         if let Some(stored) = self.stored {
             return stored.with_problem(self.layout, |problem| {
                 let (factor, tolerance) = (stored.factor(problem, stored.whole)?, self.tolerance);
-                job(Workspace {
-                    data: self,
-                    factored: Factored { problem, factor, tolerance, monitor },
-                })
+                job(Workspace::new(self, Factored { problem, factor, tolerance, monitor }))
             });
         }
         let mut design = Design::new(self.layout, self.rows.clone())?;
@@ -86,9 +86,29 @@ impl Data<'_> {
             design = design.cached();
         }
         let regression = Regression::new(&design, &response, self.weights)?;
-        job(Workspace {
-            data: self,
-            factored: Factored::new(&regression, self.tolerance, stays_small, monitor)?,
+        job(Workspace::new(self, Factored::new(&regression, self.tolerance, stays_small, monitor)?))
+    }
+
+    /// The same for a job that needs only its models' fits, so that a large factor can be absorbed.
+    pub fn prepare_fits<T>(
+        &self,
+        stays_small: bool,
+        monitor: &Monitor,
+        job: impl FnOnce(Workspace) -> Result<T>,
+    ) -> Result<T> {
+        let is_plain = self.stored.is_none() && !self.is_iterative();
+        let Some(term) = Absorption::choose(self.layout, self.rows.count()).filter(|_| is_plain)
+        else {
+            return self.prepare(stays_small, monitor, job);
+        };
+        let design = &Design::new(self.layout, self.rows.clone())?;
+        let others =
+            Data { layout: &self.layout.without_columns(term), rows: self.rows.clone(), ..*self };
+        others.prepare(false, monitor, |Workspace { factored, .. }| {
+            Absorption::with(self.layout, term, &factored, |absorption| {
+                let factored = Factored { factor: factored.factor.clone(), ..factored };
+                job(Workspace { data: self, design, factored, absorption: Some(absorption) })
+            })
         })
     }
 
@@ -142,25 +162,35 @@ impl Data<'_> {
 }
 
 impl<'a> Workspace<'a> {
+    pub fn new(data: &'a Data<'a>, factored: Factored<'a>) -> Self {
+        Self { data, design: factored.problem.design, factored, absorption: None }
+    }
+
     pub fn model(&self, terms: &[usize]) -> Result<AnyModel<'a>> {
-        Self::fit(self.data, self.factored.model(terms)?, self.factored.monitor)
+        Self::fit(self.data, self.factored.model(terms)?, self.absorption, self.factored.monitor)
     }
 
     /// Saves a copy of the factor, which is as large as the data when they are wide.
     pub fn into_model(self, terms: &[usize]) -> Result<AnyModel<'a>> {
         let monitor = self.factored.monitor;
-        Self::fit(self.data, self.factored.into_model(terms)?, monitor)
+        Self::fit(self.data, self.factored.into_model(terms)?, self.absorption, monitor)
     }
 
-    fn fit(data: &'a Data, linear: LeastSquares<'a>, monitor: &'a Monitor) -> Result<AnyModel<'a>> {
-        Ok(match data.bind(linear.problem.design, monitor) {
-            Some(likelihood) => {
-                let terms = linear.terms().to_vec();
-                Box::new(Iterated::new(likelihood, linear.basis, &terms, monitor)?)
-            }
-            None if data.full_likelihood => {
-                Box::new(linear.with_full_likelihood(data.log_weights()))
-            }
+    fn fit(
+        data: &'a Data,
+        mut linear: LeastSquares<'a>,
+        absorption: Option<&'a Absorption<'a>>,
+        monitor: &'a Monitor,
+    ) -> Result<AnyModel<'a>> {
+        if let Some(likelihood) = data.bind(linear.problem.design, monitor) {
+            let terms = linear.terms().to_vec();
+            return Ok(Box::new(Iterated::new(likelihood, linear.basis, &terms, monitor)?));
+        }
+        if data.full_likelihood {
+            linear = linear.with_full_likelihood(data.log_weights());
+        }
+        Ok(match absorption {
+            Some(absorption) => Box::new(Absorbed::new(absorption, linear)?),
             None => Box::new(linear),
         })
     }
@@ -171,7 +201,12 @@ impl<'a> Workspace<'a> {
         if layout.width() > 4 * rows {
             return Ok(rows);
         }
-        Ok(self.factored.model(&layout.terms.all())?.basis.rank())
+        let all = layout.terms.all();
+        Ok(if self.absorption.is_some() {
+            self.model(&all)?.fit().rank
+        } else {
+            self.factored.model(&all)?.basis.rank()
+        })
     }
 
     /// The deviance with no terms, under the shape parameter of `model`. NaN if that has no valid fit.

@@ -145,6 +145,11 @@ impl Basis {
         &self.duals[place]
     }
 
+    /// A column of the triangle's inverse.
+    pub fn inverse_column(&self, place: usize) -> Vec<f64> {
+        self.duals.iter().map(|dual| dual[place]).collect()
+    }
+
     pub(super) fn remains(&self, column: usize) -> (f64, f64) {
         self.remains[column]
     }

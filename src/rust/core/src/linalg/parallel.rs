@@ -28,7 +28,8 @@ impl Strips {
 
     /// For passes that keep little state per strip.
     pub fn light(rows: usize) -> Self {
-        Self::new(rows, 1200, 640)
+        // Long chunks stream from memory faster.
+        Self::new(rows, 1200, if rows < 50_000 { 640 } else { 2048 })
     }
 
     pub fn strip_len(&self) -> usize {

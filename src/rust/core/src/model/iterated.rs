@@ -6,8 +6,8 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{
-    AnyModel, Coefficients, Estimate, Fit, Health, Likelihood, Misfit, Model, Need, Reported,
-    Solution, Start,
+    AnyModel, CHEAP_REFIT, Coefficients, Estimate, Fit, Health, Likelihood, Misfit, Model, Need,
+    Reported, Scout, Solution, Start,
 };
 use crate::design::Move;
 use crate::linalg::{Basis, ColumnChange, Scaling};
@@ -16,9 +16,6 @@ use crate::{Monitor, Result};
 
 /// Beyond this variance inflation, cross-products are too coarse for bounds and warm starts.
 const WELL_CONDITIONED: f64 = 1e7;
-/// The most work, in rows times squared columns, that is worth spending to stop where R's own
-/// fitter does and not at the minimum itself. The two differ by R's tolerance.
-const CHEAP_REFIT: f64 = 2e8;
 
 /// A move from the last survey.
 struct Surveyed {
@@ -41,6 +38,7 @@ pub struct Iterated<'a> {
     /// The current one, if every fit is to have its own.
     dispersion: Option<f64>,
     surveyed: Arc<Vec<Surveyed>>,
+    scout: Option<Arc<Mutex<Box<dyn Scout + 'a>>>>,
     /// The terms of each model whose fit did not converge.
     unconverged: Arc<Mutex<Vec<Vec<usize>>>>,
 }
@@ -64,6 +62,7 @@ impl<'a> Iterated<'a> {
             terms: terms.to_vec(),
             dispersion: None,
             surveyed: Arc::default(),
+            scout: None,
             unconverged: Arc::default(),
         };
         model.note(&model.solution, terms);
@@ -216,7 +215,12 @@ impl Model for Iterated<'_> {
             let mut warm: Vec<&mut Surveyed> =
                 surveyed.iter_mut().filter(|s| s.is_well_conditioned).collect();
             let columns: Vec<&[usize]> = warm.iter().map(|s| s.columns.as_slice()).collect();
-            let starts = self.likelihood.starts(&self.solution, &columns)?;
+            let starts = match &self.scout {
+                Some(scout) => {
+                    scout.lock().expect("no holder panics").starts(&self.solution, &columns)?
+                }
+                None => self.likelihood.starts(&self.solution, &columns)?,
+            };
             warm.iter_mut().zip(starts).for_each(|(surveyed, start)| surveyed.start = start);
         }
         // Nothing bounds the dispersion of a model that has not been fitted.
@@ -229,6 +233,30 @@ impl Model for Iterated<'_> {
         let estimates = surveyed.iter().map(estimate).collect();
         self.surveyed = Arc::new(surveyed);
         Ok(estimates)
+    }
+
+    fn sharpen(&self, moves: &[Move]) -> Result<Option<Vec<Fit>>> {
+        let Some(scout) = &self.scout else { return Ok(None) };
+        let place = |step: &Move| {
+            self.surveyed.iter().position(|s| s.step == *step).expect("the move was surveyed")
+        };
+        let places = Vec::from_iter(moves.iter().map(place));
+        // The scout saw only the well-conditioned moves.
+        let seen = |&place: &usize| {
+            self.surveyed[..place].iter().filter(|s| s.is_well_conditioned).count()
+        };
+        let started = places.iter().filter(|&&place| self.surveyed[place].start.is_some());
+        let mut bounds = scout
+            .lock()
+            .expect("no holder panics")
+            .sharpen(&Vec::from_iter(started.map(seen)))?
+            .into_iter();
+        let fit = |&place: &usize| {
+            let Surveyed { columns, start, .. } = &self.surveyed[place];
+            let bound = start.as_ref().and_then(|start| Some(start.bound.max(bounds.next()?)));
+            self.describe(columns.len(), bound.unwrap_or(0.0), 0.0)
+        };
+        Ok(Some(places.iter().map(fit).collect()))
     }
 
     fn settle(&self, step: Move) -> Result<Fit> {
@@ -312,8 +340,12 @@ impl Model for Iterated<'_> {
     }
 
     fn expect(&mut self, need: Need) -> Result<()> {
-        if need == Need::Dispersion {
-            self.dispersion = Some(self.dispersion_at(&self.solution)?);
+        match need {
+            Need::Dispersion => self.dispersion = Some(self.dispersion_at(&self.solution)?),
+            Need::FewFits => {
+                self.scout = self.likelihood.scout().map(|scout| Arc::new(Mutex::new(scout)))
+            }
+            Need::Press | Need::OnlyDrops => {}
         }
         Ok(())
     }

@@ -75,6 +75,10 @@ impl LeastSquares<'_> {
         self
     }
 
+    pub(super) fn reporting_as(self, other: &Self) -> Self {
+        Self { misfit_shift: other.misfit_shift, ..self }
+    }
+
     fn press_of(&self, basis: &Basis) -> Result<(f64, usize)> {
         Ok(press(self.problem, basis, &[Vec::new()], self.monitor)?[0])
     }
@@ -260,7 +264,7 @@ impl Model for LeastSquares<'_> {
         match need {
             Need::Press => self.press = Some(self.press_of(&self.basis)?),
             Need::OnlyDrops => self.basis.forget_outside(),
-            Need::Dispersion => {}
+            Need::Dispersion | Need::FewFits => {}
         }
         Ok(())
     }

@@ -84,6 +84,20 @@ pub struct Start {
 /// AIC less twice the parameters, as an increasing function of the deviance.
 pub type Misfit = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
 
+/// The most work, in rows times squared columns, that is worth spending to stop where R's own
+/// fitter does and not at the minimum itself. The two differ by R's tolerance.
+pub const CHEAP_REFIT: f64 = 2e8;
+
+/// Gives the starts of one search, and carries work from each neighbourhood to the next.
+pub trait Scout: Send + Sync {
+    /// As [`Likelihood::starts`], with bounds that may be rough.
+    fn starts(&mut self, current: &Solution, neighbours: &[&[usize]])
+    -> Result<Vec<Option<Start>>>;
+
+    /// Closer bounds on some of the last neighbours.
+    fn sharpen(&self, neighbours: &[usize]) -> Result<Vec<f64>>;
+}
+
 /// A kind of model on the rows of one design.
 pub trait Likelihood: Send + Sync {
     fn design(&self) -> &Design<'_>;
@@ -110,6 +124,13 @@ pub trait Likelihood: Send + Sync {
     /// A start for each neighbour, given as its independent columns; `None` where there is none.
     fn starts(&self, _current: &Solution, neighbours: &[&[usize]]) -> Result<Vec<Option<Start>>> {
         Ok(neighbours.iter().map(|_| None).collect())
+    }
+
+    fn scout<'s>(&self) -> Option<Box<dyn Scout + 's>>
+    where
+        Self: 's,
+    {
+        None
     }
 
     /// Whether a fit may be only a local minimum.

@@ -1,5 +1,6 @@
 //! What a search needs of a model: score these moves, make this move.
 
+mod absorbed;
 pub mod glm;
 mod health;
 mod iterated;
@@ -10,11 +11,13 @@ pub mod press;
 mod step;
 mod validated;
 
+pub use absorbed::{Absorbed, Absorption};
 pub use health::Health;
 pub use iterated::Iterated;
 pub use least_squares::{Factored, LeastSquares};
 pub use likelihood::{
-    Likelihood, Misfit, Reported, Sample, Solution, Specification, Start, Traits,
+    CHEAP_REFIT, Likelihood, Misfit, Reported, Sample, Scout, Solution, Specification, Start,
+    Traits,
 };
 pub use measure::{Measure, Tally};
 pub use step::{AsStep, StepRules};
@@ -64,6 +67,8 @@ pub enum Need {
     Dispersion,
     /// No column will enter.
     OnlyDrops,
+    /// One search will settle few of the moves that it surveys, and will sharpen their bounds first.
+    FewFits,
 }
 
 pub type AnyModel<'a> = Box<dyn Model + 'a>;
@@ -99,6 +104,11 @@ pub trait Model: Send + Sync {
 
     fn make(&mut self, step: Move) -> Result<()>;
 
+    /// Closer estimates of some surveyed moves; `None` if the survey's are the best that it has.
+    fn sharpen(&self, _moves: &[Move]) -> Result<Option<Vec<Fit>>> {
+        Ok(None)
+    }
+
     /// Whether even a settled move is a guess, which making it may refute.
     fn is_approximate(&self) -> bool {
         false
@@ -122,6 +132,15 @@ pub trait Model: Send + Sync {
     /// covariance but for the dispersion.
     fn information(&self) -> Result<Option<Basis>> {
         Ok(None)
+    }
+
+    /// Gives `take` the independent columns, with each of some vectors whose outer products sum to
+    /// the covariance of their coefficients, over the dispersion.
+    fn covariance_root(&self, take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
+        if let Some(basis) = self.information()? {
+            (0..basis.rank()).for_each(|j| take(basis.independent(), basis.inverse_column(j)));
+        }
+        Ok(())
     }
 
     /// The misfit of `AIC()`, which can read weights in another way.

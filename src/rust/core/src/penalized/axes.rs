@@ -20,6 +20,9 @@ pub struct Grouping {
     pub intercept: bool,
     /// For each group that is penalised level by level, the quadratic form to be charged.
     pub level_penalties: Vec<Option<Mat<f64>>>,
+    /// What multiplies each group's penalty. Its axes shrink by the root of that, so that the ridge
+    /// is the same on all.
+    pub factors: Vec<f64>,
 }
 
 pub struct Axes<'a> {
@@ -66,7 +69,9 @@ impl<'a> Axes<'a> {
         let mut means: Vec<f64> = (0..grouping.columns.len()).map(|j| moment(j, 0)).collect();
         means[0] = 0.0;
         let (mut weights, mut firsts) = (Vec::new(), vec![0]);
-        for (places, penalty) in grouping.places.iter().zip(&grouping.level_penalties) {
+        for (group, (places, penalty)) in
+            grouping.places.iter().zip(&grouping.level_penalties).enumerate()
+        {
             let (first, size) = (places.start, places.len());
             if size == 1 {
                 let raw = moment(first, first);
@@ -95,6 +100,9 @@ impl<'a> Axes<'a> {
                 };
                 (0..axes.ncols()).for_each(|j| weights.extend(axes.col_as_slice(j)));
             }
+            weights[firsts[group]..]
+                .iter_mut()
+                .for_each(|weight| *weight /= grouping.factors[group].sqrt());
             firsts.push(weights.len());
         }
         if !grouping.intercept {
@@ -123,7 +131,11 @@ impl<'a> Axes<'a> {
         let next = |group: usize| {
             let rank = self.of(group).len();
             end += rank;
-            let weight = if group < self.grouping.free { 0.0 } else { (rank as f64).sqrt() };
+            let weight = if group < self.grouping.free {
+                0.0
+            } else {
+                (rank as f64 * self.grouping.factors[group]).sqrt()
+            };
             Group { id: self.grouping.places[group].start, range: end - rank..end, weight }
         };
         groups.map(next).collect()
@@ -139,17 +151,22 @@ impl<'a> Axes<'a> {
         self.of(group).map(|axis| axis.map(|(j, weight)| weight * products[j]).sum())
     }
 
-    /// The root mean square of a group's projection.
+    /// The least lasso penalty that a group's projection does not overcome.
     #[inline]
     pub fn pull(&self, group: usize, products: &[f64]) -> f64 {
         let first = self.grouping.places[group].start;
-        match self.weights[self.firsts[group]..self.firsts[group + 1]] {
+        let size = match self.weights[self.firsts[group]..self.firsts[group + 1]] {
             [] => 0.0,
             [weight] => (weight * (products[first] - self.means[first] * products[0])).abs(),
             _ => {
                 let squares: f64 = self.project(group, products).map(|slope| slope * slope).sum();
                 (squares / self.of(group).len() as f64).sqrt()
             }
+        };
+        if self.grouping.factors[group] == 1.0 {
+            size
+        } else {
+            size / self.grouping.factors[group].sqrt()
         }
     }
 

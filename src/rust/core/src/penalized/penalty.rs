@@ -10,7 +10,7 @@ pub struct Group {
     /// The first of its coordinates' names, which rise from group to group and never change.
     pub id: usize,
     pub range: Range<usize>,
-    /// The root of their number, or 0 if they are not penalised.
+    /// The root of their number times their factor, or 0 if they are not penalised.
     pub weight: f64,
 }
 

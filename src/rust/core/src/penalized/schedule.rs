@@ -20,6 +20,8 @@ pub struct Schedule<'s> {
 pub struct Stop {
     pub lambda: f64,
     pub fit: Snapshot,
+    /// Half its mean deviance.
+    pub loss: f64,
     /// Each fold's mean deviance and weight.
     pub errors: Vec<(f64, f64)>,
     pub converged: bool,
@@ -82,7 +84,7 @@ impl Schedule<'_> {
             if is_reported {
                 let converged = fits.descents().iter().all(|descent| descent.converged);
                 let errors = fits.held_out()?;
-                stops.push(Stop { lambda, fit: fits.snapshot(), errors, converged });
+                stops.push(Stop { lambda, fit: fits.snapshot(), loss: now, errors, converged });
             }
             let is_flat = loss - now <= gain && loss - now < 1e-5 * now;
             // A GLM that explains nearly everything is on its way to separation.

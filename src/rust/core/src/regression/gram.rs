@@ -6,7 +6,7 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, MatMut, Par};
 
 use super::Regression;
-use crate::design::ColumnSet;
+use crate::design::{Block, ColumnSet};
 use crate::linalg::parallel::Strips;
 use crate::linalg::vector::add_rows;
 use crate::{Monitor, Result};
@@ -62,7 +62,7 @@ impl Sums {
 
         let mut row_major = vec![0.0; range.len() * width];
         MatMut::from_row_major_slice_mut(&mut row_major, range.len(), width).copy_from(&rows);
-        let mut earlier: Vec<(Vec<u32>, Vec<f64>, usize)> = Vec::new();
+        let mut earlier: Vec<(Vec<u32>, Vec<f64>, &Block)> = Vec::new();
         for (a, (block, places)) in set.coded.iter().enumerate() {
             let cells = design.cells(*block, range.clone(), &mut Vec::new()).to_vec();
             let mut values = vec![0.0; range.len()];
@@ -71,15 +71,26 @@ impl Sums {
                 (row, cells[row] as usize)
             });
             let own = || cells.iter().zip(&values);
-            for (table, (other_cells, other_values, count)) in
+            // For factors alone, each product is the row's weight.
+            let squares = Vec::from_iter(values.iter().map(|x| x * x));
+            let is_plain = design.layout.blocks()[*block].numeric.is_empty();
+            for (table, (other_cells, other_values, other)) in
                 self.crosstabs[a].iter_mut().zip(&earlier)
             {
-                for ((&cell, x), (&other, y)) in own().zip(other_cells.iter().zip(other_values)) {
-                    table[cell as usize * count + other as usize] += x * y;
+                let places = cells
+                    .iter()
+                    .zip(other_cells)
+                    .map(|(&cell, &beside)| cell as usize * other.cells + beside as usize);
+                if is_plain && other.numeric.is_empty() {
+                    places.zip(&squares).for_each(|(place, weight)| table[place] += weight);
+                } else {
+                    places
+                        .zip(values.iter().zip(other_values))
+                        .for_each(|(place, (x, y))| table[place] += x * y);
                 }
             }
             own().for_each(|(&cell, x)| self.crosstabs[a][a][cell as usize] += x * x);
-            earlier.push((cells, values, design.layout.blocks()[*block].cells));
+            earlier.push((cells, values, &design.layout.blocks()[*block]));
         }
     }
 

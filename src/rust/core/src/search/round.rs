@@ -25,6 +25,8 @@ pub struct Round<'r> {
     pub slack: f64,
     criterion: &'r Criterion,
     terms: usize,
+    /// Whether each candidate's estimate is the closest that the model gives without a fit.
+    is_sharp: Vec<bool>,
 }
 
 impl<'r> Round<'r> {
@@ -37,6 +39,7 @@ impl<'r> Round<'r> {
             slack: criterion.slack(&current, terms, model.noise()),
             criterion,
             terms,
+            is_sharp: vec![false; moves.len()],
         };
         let estimates = model.survey(moves)?;
         round.candidates =
@@ -91,7 +94,32 @@ impl<'r> Round<'r> {
                     return Ok(Some(index));
                 }
             }
-            self.candidates[index] = self.settled(model, self.candidates[index])?;
+            if self.is_sharp[index] {
+                self.candidates[index] = self.settled(model, self.candidates[index])?;
+                continue;
+            }
+            // A few more cost little more than one.
+            let is_rough = |&(other, c): &(usize, &Candidate)| {
+                other != index && !c.exact && !self.is_sharp[other]
+            };
+            let mut rough = Vec::from_iter(admitted().filter(is_rough));
+            rough.sort_by(|a, b| a.1.loss.total_cmp(&b.1.loss));
+            let batch =
+                Vec::from_iter([index].into_iter().chain(rough.iter().take(11).map(|own| own.0)));
+            self.sharpen(model, &batch)?;
         }
+    }
+
+    fn sharpen(&mut self, model: &dyn Model, batch: &[usize]) -> Result<()> {
+        let moves = Vec::from_iter(batch.iter().map(|&index| self.candidates[index].step));
+        let Some(fits) = model.sharpen(&moves)? else {
+            self.is_sharp.fill(true);
+            return Ok(());
+        };
+        for ((&index, step), fit) in batch.iter().zip(moves).zip(fits) {
+            self.candidates[index] = self.judge(step, Estimate { fit, exact: false });
+            self.is_sharp[index] = true;
+        }
+        Ok(())
     }
 }

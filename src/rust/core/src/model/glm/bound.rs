@@ -12,7 +12,7 @@
 //! where `B` is the conjugate of a row's loss about its tangent. With `r` the row's rate of
 //! [`Convexity`](super::Convexity) times `|d|`, `B(w d) <= w d^2 (1/2 + r/6 + r^2/3)` while `r <= 1`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use faer::Mat;
 
@@ -24,15 +24,80 @@ use crate::linalg::cholesky::{Cholesky, duals};
 use crate::linalg::vector::{axpy, dot, vectorised};
 
 /// The current columns followed by some that could enter, with the Hessian of them all.
-struct Neighbourhood<'n> {
+pub(super) struct Neighbourhood<'n> {
     problem: &'n Problem<'n>,
     current: &'n Solution,
     hessian: Arc<Mat<f64>>,
+    /// At least what was added to the Hessian's diagonal.
+    ridge: f64,
     cholesky: Cholesky,
-    duals: Mat<f64>,
+    duals: OnceLock<Mat<f64>>,
 }
 
-impl Neighbourhood<'_> {
+/// The Newton step into a neighbour, with the loss's first two derivatives along it.
+pub(super) struct Proposal {
+    pub step: Vec<f64>,
+    slope: f64,
+    pub curvature: f64,
+    is_drop: bool,
+}
+
+impl<'n> Neighbourhood<'n> {
+    /// `None` unless the current model's Hessian is positive definite.
+    pub fn new(
+        problem: &'n Problem<'n>,
+        current: &'n Solution,
+        hessian: Arc<Mat<f64>>,
+    ) -> Result<Option<Self>> {
+        let rank = current.columns.len();
+        let ridge = 2.0
+            * super::problem::ridge(hessian.submatrix(
+                0,
+                0,
+                hessian.ncols() - 1,
+                hessian.ncols() - 1,
+            ));
+        Ok(problem.factorise(hessian.submatrix(0, 0, rank, rank))?.map(|cholesky| Self {
+            problem,
+            current,
+            ridge,
+            hessian,
+            cholesky,
+            duals: OnceLock::new(),
+        }))
+    }
+
+    pub fn propose(&self, places: &[usize]) -> Result<Option<Proposal>> {
+        let along = |step: &[f64], place: usize| dot(step, self.hessian.col_as_slice(place));
+        Ok(self.step(places)?.map(|step| {
+            let slope = -along(&step, step.len());
+            let is_drop = places.iter().all(|&place| place < self.current.columns.len());
+            // The step is at the least of the quadratic, so only these places bear a force.
+            let mut stays = vec![false; step.len()];
+            places
+                .iter()
+                .filter(|&&place| place < self.current.columns.len())
+                .for_each(|&place| stays[place] = true);
+            let is_exchange = !is_drop && stays[..self.current.columns.len()].contains(&false);
+            let forced = (0..step.len())
+                .filter(|&place| (is_exchange || !stays[place]) && step[place] != 0.0);
+            let with_ridge: f64 = forced.map(|place| step[place] * along(&step, place)).sum();
+            let curvature = (with_ridge - self.ridge * dot(&step, &step)).max(0.0);
+            Proposal { step, slope, curvature, is_drop }
+        }))
+    }
+
+    pub fn start(&self, proposal: &Proposal, places: Vec<usize>, bound: f64) -> Start {
+        let coefficient = |&place: &usize| {
+            self.current.coefficients.get(place).unwrap_or(&0.0) + proposal.step[place]
+        };
+        Start {
+            coefficients: places.iter().map(coefficient).collect(),
+            bound,
+            hessian: Some((self.hessian.clone(), places)),
+        }
+    }
+
     /// The Newton step to the model with the columns at `places`.
     fn step(&self, places: &[usize]) -> Result<Option<Vec<f64>>> {
         let (hessian, rank) = (&*self.hessian, self.current.columns.len());
@@ -53,7 +118,8 @@ impl Neighbourhood<'_> {
         };
         let mut step = vec![0.0; size];
         if entering.is_empty() {
-            let dual = |i: usize| self.duals.col_as_slice(leaving[i]);
+            let duals = self.duals.get_or_init(|| duals(self.cholesky.upper.as_ref()));
+            let dual = |i: usize| duals.col_as_slice(leaving[i]);
             let block = Mat::from_fn(leaving.len(), leaving.len(), |i, j| dot(dual(i), dual(j)));
             let targets = leaving.iter().map(|&place| -self.current.coefficients[place]).collect();
             let Some(forces) = solve(block, targets)? else { return Ok(None) };
@@ -107,31 +173,37 @@ impl Problem<'_> {
         // Entering columns need no products with one another, so they are taken in batches.
         let batch_width = (4 * current.columns.len()).max(64);
         while starts.len() < neighbours.len() {
-            let mut columns = current.columns.clone();
-            let mut place_of = vec![usize::MAX; self.design.layout.width()];
-            columns.iter().enumerate().for_each(|(place, &column)| place_of[column] = place);
-            let mut batch: Vec<Vec<usize>> = Vec::new();
-            for neighbour in &neighbours[starts.len()..] {
-                let mut place = |&column: &usize| {
-                    if place_of[column] == usize::MAX {
-                        place_of[column] = columns.len();
-                        columns.push(column);
-                    }
-                    place_of[column]
-                };
-                batch.push(neighbour.iter().map(&mut place).collect());
-                if columns.len() >= batch_width {
-                    break;
-                }
-            }
-            starts.extend(self.batch_starts(
-                current,
-                &self.design.select(columns),
-                &expansion,
-                batch,
-            )?);
+            let (set, batch) = self.gather(current, &neighbours[starts.len()..], batch_width);
+            starts.extend(self.batch_starts(current, &set, &expansion, batch)?);
         }
         Ok(starts)
+    }
+
+    /// The columns of `current` and of as many neighbours as make up `width`, and the places there of each one's.
+    pub(super) fn gather(
+        &self,
+        current: &Solution,
+        neighbours: &[&[usize]],
+        width: usize,
+    ) -> (ColumnSet, Vec<Vec<usize>>) {
+        let mut columns = current.columns.clone();
+        let mut place_of = vec![usize::MAX; self.design.layout.width()];
+        columns.iter().enumerate().for_each(|(place, &column)| place_of[column] = place);
+        let mut batch: Vec<Vec<usize>> = Vec::new();
+        for neighbour in neighbours {
+            let mut place = |&column: &usize| {
+                if place_of[column] == usize::MAX {
+                    place_of[column] = columns.len();
+                    columns.push(column);
+                }
+                place_of[column]
+            };
+            batch.push(neighbour.iter().map(&mut place).collect());
+            if columns.len() >= width {
+                break;
+            }
+        }
+        (self.design.select(columns), batch)
     }
 
     fn batch_starts(
@@ -141,47 +213,43 @@ impl Problem<'_> {
         expansion: &Expansion,
         batch: Vec<Vec<usize>>,
     ) -> Result<Vec<Option<Start>>> {
-        let rank = current.columns.len();
-        let hessian = Arc::new(self.hessian(set, expansion)?);
-        let Some(cholesky) = self.factorise(hessian.submatrix(0, 0, rank, rank))? else {
+        let Some(around) =
+            Neighbourhood::new(self, current, Arc::new(self.hessian(set, expansion)?))?
+        else {
             return Ok(batch.iter().map(|_| None).collect());
         };
-        let duals = duals(cholesky.upper.as_ref());
-        let around = Neighbourhood { problem: self, current, hessian, cholesky, duals };
-        let steps: Vec<Option<Vec<f64>>> =
-            batch.iter().map(|places| around.step(places)).collect::<Result<_>>()?;
-        let moments = self.moments(set, expansion, &steps)?;
+        let proposals: Vec<_> =
+            batch.iter().map(|places| around.propose(places)).collect::<Result<_>>()?;
+        let proposals = Vec::from_iter(proposals.iter().map(Option::as_ref));
+        let moments = self.moments(set, expansion, &proposals)?;
         let start = |(i, places): (usize, Vec<usize>)| {
-            let (step, moments) = (steps[i].as_ref()?, moments[i]);
-            let coefficient =
-                |&place: &usize| current.coefficients.get(place).unwrap_or(&0.0) + step[place];
-            let is_drop = places.iter().all(|&place| place < rank);
-            let slope = -dot(around.hessian.col_as_slice(step.len()), step);
-            let change = moments.and_then(|moments| moments.least_change(slope, is_drop));
-            // The margin covers the gradient that is left at the current fit.
-            let margin = 1e-8 * current.deviance + 1e3 * self.deviance_floor;
-            let bound = change
-                .or((is_drop && self.family.is_convex()).then_some(0.0))
-                .map_or(0.0, |change| current.deviance + change - margin);
-            let coefficients = places.iter().map(coefficient).collect();
-            let hessian = Some((around.hessian.clone(), places));
-            Some(Start { coefficients, bound: bound.max(0.0), hessian })
+            proposals[i]
+                .map(|own| around.start(own, places, self.bound(current.deviance, own, moments[i])))
         };
         Ok(batch.into_iter().enumerate().map(start).collect())
     }
 
-    fn moments(
+    /// The least deviance of a proposal's neighbour, given the `current` one.
+    pub(super) fn bound(&self, current: f64, proposal: &Proposal, moments: Option<Moments>) -> f64 {
+        // The margin covers the gradient that is left at the current fit.
+        let margin = 1e-8 * current + 1e3 * self.deviance_floor;
+        let change = moments.and_then(|moments| moments.least_change(proposal));
+        let change = change.or((proposal.is_drop && self.family.is_convex()).then_some(0.0));
+        change.map_or(0.0, |change| (current + change - margin).max(0.0))
+    }
+
+    pub(super) fn moments(
         &self,
         set: &ColumnSet,
         expansion: &Expansion,
-        steps: &[Option<Vec<f64>>],
+        steps: &[Option<&Proposal>],
     ) -> Result<Vec<Option<Moments>>> {
         if expansion.rates.is_empty() {
             return Ok(vec![None; steps.len()]);
         }
         let width = steps.len().next_multiple_of(4);
         let entry =
-            |i: usize, j: usize| steps.get(j).and_then(Option::as_ref).map_or(0.0, |step| step[i]);
+            |i: usize, j: usize| steps.get(j).copied().flatten().map_or(0.0, |own| own.step[i]);
         let predictor = Predictor::new(
             self.design,
             set,
@@ -233,7 +301,7 @@ impl Problem<'_> {
 
 /// The sums of `w d^2`, `w d^2 r` and `w d^2 r^2` over the rows, and the largest `r`.
 #[derive(Debug, Clone, Copy)]
-struct Moments {
+pub(super) struct Moments {
     second: f64,
     third: f64,
     fourth: f64,
@@ -241,15 +309,21 @@ struct Moments {
 }
 
 impl Moments {
-    /// A lower bound on the change in deviance. `slope` is `g'd`.
-    fn least_change(self, slope: f64, is_drop: bool) -> Option<f64> {
+    /// Those of rows that all have the largest rate.
+    pub fn at_most(second: f64, rate: f64) -> Self {
+        Self { second, third: second * rate, fourth: second * rate * rate, largest_rate: rate }
+    }
+
+    /// A lower bound on the change in deviance.
+    fn least_change(self, &Proposal { slope, curvature, is_drop, .. }: &Proposal) -> Option<f64> {
         let at = |a: f64| {
             let conjugate =
                 a * a * (self.second / 2.0 + a * (self.third / 6.0 + a * self.fourth / 3.0));
-            2.0 * (slope + a * self.second - conjugate) - 1e-3 * a * self.second
+            2.0 * (slope + a * curvature - conjugate) - 1e-3 * a * curvature
         };
         let longest = self.largest_rate.max(1.0).recip();
-        let change = if is_drop { at(longest).max(at(0.5 * longest)).max(0.0) } else { at(1.0) };
+        let best = longest.min(curvature / self.second);
+        let change = if is_drop { at(best).max(at(0.5 * best)).max(0.0) } else { at(1.0) };
         ((is_drop || longest == 1.0) && change.is_finite()).then_some(change)
     }
 }

@@ -130,11 +130,15 @@ impl Family {
         }
     }
 
+    /// Whether its rows have a [`Convexity`].
+    pub(super) fn has_rates(&self) -> bool {
+        self.convexity(0.5, 0.5, &self.at(0.5, 0.5)).is_some()
+    }
+
     /// Whether the loss is known to be convex in the linear predictor, so that it has one minimum.
     pub fn is_convex(&self) -> bool {
         use Distribution::*;
-        let point = self.at(0.5, 0.5);
-        self.convexity(0.5, 0.5, &point).is_some()
+        self.has_rates()
             || matches!(
                 (self.distribution, self.link),
                 (Binomial, Link::Log | Link::Power(1.0))

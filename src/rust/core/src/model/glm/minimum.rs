@@ -39,6 +39,20 @@ impl Problem<'_> {
         }
     }
 
+    /// A large model is reached from the intercept's own fit, with fewer Hessians than `glm()` takes.
+    fn shortcut(&self, columns: &[usize]) -> Result<Option<Solution>> {
+        if !self.is_large(columns.len()) || columns[0] != 0 {
+            return Ok(None);
+        }
+        let offset = self.data.offset.map_or(0.0, |all| all.iter().sum::<f64>() / all.len() as f64);
+        let Some(mut level) = self.newton(&[0], vec![self.data.null_intercept - offset], None)?
+        else {
+            return Ok(None);
+        };
+        level.coefficients.resize(columns.len(), 0.0);
+        self.refine(columns, level.coefficients, None)
+    }
+
     /// Coefficients that give every row about the mean response. They are nearly always valid.
     fn level_starts(&self, set: &ColumnSet) -> Result<Vec<Vec<f64>>> {
         let level = self.data.null_intercept;
@@ -101,6 +115,9 @@ impl Problem<'_> {
         columns: &[usize],
         terms: &[usize],
     ) -> Result<(Solution, Reported)> {
+        if let Some(best) = self.shortcut(columns)? {
+            return self.report(&best).map(|reported| (best, reported));
+        }
         let set = self.design.select(columns.to_vec());
         let (reported, hessian) = self.irls(&set)?.unzip();
         let last = reported.as_ref().map(|reported| &reported.solution);

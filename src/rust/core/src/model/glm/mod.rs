@@ -1,6 +1,6 @@
 //! Generalised linear models, as a [`Likelihood`].
 //!
-//! `bound` rules moves out, `newton` fits the rest from a warm start, and `minimum` does so from
+//! `bound` and `scout` rule moves out, `newton` fits the rest from a warm start, and `minimum` does so from
 //! none, by `irls` or, where that fails, by `descent`.
 
 mod bound;
@@ -12,6 +12,7 @@ mod minimum;
 mod misfit;
 mod newton;
 mod problem;
+mod scout;
 mod separation;
 
 use std::sync::Arc;
@@ -24,7 +25,10 @@ pub use link::Link;
 
 use self::misfit::{Shape, improve_theta};
 use self::problem::{Observations, Problem};
-use super::{Health, Likelihood, Misfit, Reported, Sample, Solution, Specification, Start, Traits};
+use self::scout::GlmScout;
+use super::{
+    Health, Likelihood, Misfit, Reported, Sample, Scout, Solution, Specification, Start, Traits,
+};
 use crate::design::{ColumnSet, Design};
 use crate::{Monitor, Result};
 
@@ -128,6 +132,16 @@ impl Likelihood for Problem<'_> {
 
     fn starts(&self, current: &Solution, neighbours: &[&[usize]]) -> Result<Vec<Option<Start>>> {
         self.bounded_starts(current, neighbours)
+    }
+
+    fn scout<'s>(&self) -> Option<Box<dyn Scout + 's>>
+    where
+        Self: 's,
+    {
+        let (rows, width) = (self.design.count(), self.design.layout.width());
+        let pays = rows >= 4000 && rows >= 10 * width && width <= 3000;
+        (pays && self.family.has_rates() && !self.estimates_theta)
+            .then(|| Box::new(GlmScout::new(*self)) as _)
     }
 
     fn may_have_rival_minima(&self) -> bool {

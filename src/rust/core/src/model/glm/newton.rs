@@ -53,11 +53,12 @@ impl Problem<'_> {
             return Ok(None);
         }
         let mut inverse = borrowed.map(|cholesky| InverseHessian { cholesky, history: Vec::new() });
-        let mut last_promise = f64::INFINITY;
+        let (mut last_promise, patience) =
+            (f64::INFINITY, if self.is_large(size) { 0.3 } else { 0.1 });
         for _ in 0..80 {
             let mut step =
                 inverse.as_ref().map(|inverse| inverse.descent(&gradient)).unwrap_or_default();
-            if inverse.is_none() || -dot(&gradient, &step) > 0.1 * last_promise {
+            if inverse.is_none() || -dot(&gradient, &step) > patience * last_promise {
                 let hessian = self.hessian(&set, &self.expand(&set, &coefficients)?)?;
                 let Some(cholesky) = self.factorise(hessian.submatrix(0, 0, size, size))? else {
                     break;

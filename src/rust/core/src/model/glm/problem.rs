@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 use super::{Control, Convexity, Family, Glm, Point};
 use crate::design::{ColumnSet, Design, Predictor};
 use crate::linalg::Scaling;
 use crate::linalg::parallel::Strips;
-use crate::model::Solution;
+use crate::model::{CHEAP_REFIT, Solution};
 use crate::regression::Regression;
 use crate::regression::gram::gram;
 use crate::{Monitor, Result};
@@ -49,7 +50,6 @@ pub struct Problem<'a> {
 }
 
 /// The weighted loss of each row, to second order.
-#[derive(Default)]
 pub struct Expansion {
     pub curvatures: Vec<f64>,
     /// Minus the gradient over the curvature.
@@ -136,23 +136,67 @@ impl<'a> Problem<'a> {
     }
 
     pub fn expand(&self, set: &ColumnSet, coefficients: &[f64]) -> Result<Expansion> {
-        let parts =
-            self.fold_rows(set, coefficients, |part: &mut Expansion, row, eta, point| {
-                let y = self.data.response[row];
-                let ((curvature, convexity), weight) =
-                    (self.family.curvature(y, eta, &point), self.data.weights[row]);
-                // A held-out row may be outside the family's domain.
-                part.curvatures.push(if weight > 0.0 { weight * curvature } else { 0.0 });
-                part.residuals.push(-point.gradient(y) / curvature);
-                part.rates.extend(convexity.map(|Convexity { left, right, .. }| (left, right)));
-            })?;
-        let join = |mut all: Expansion, part: Expansion| {
-            all.curvatures.extend(part.curvatures);
-            all.residuals.extend(part.residuals);
-            all.rates.extend(part.rates);
-            all
-        };
-        Ok(parts.into_iter().reduce(join).unwrap_or_default())
+        const CHUNK: usize = 1024;
+        let (rows, predictor) =
+            (self.design.count(), Predictor::single(self.design, set, coefficients));
+        let (mut curvatures, mut residuals, mut rates) =
+            (vec![0.0; rows], vec![0.0; rows], vec![(0.0, 0.0); rows]);
+        let chunks = (
+            curvatures.par_chunks_mut(CHUNK),
+            residuals.par_chunks_mut(CHUNK),
+            rates.par_chunks_mut(CHUNK),
+        );
+        chunks.into_par_iter().enumerate().try_for_each(
+            |(chunk, (curvatures, residuals, rates))| {
+                let range = chunk * CHUNK..chunk * CHUNK + rates.len();
+                for (i, (row, eta)) in
+                    range.clone().zip(self.linear_predictor(&predictor, range)).enumerate()
+                {
+                    let (y, weight) = (self.data.response[row], self.data.weights[row]);
+                    let point = self.family.at(y, eta);
+                    let (curvature, convexity) = self.family.curvature(y, eta, &point);
+                    // A held-out row may be outside the family's domain.
+                    curvatures[i] = if weight > 0.0 { weight * curvature } else { 0.0 };
+                    residuals[i] = -point.gradient(y) / curvature;
+                    rates[i] =
+                        convexity.map_or((0.0, 0.0), |Convexity { left, right, .. }| (left, right));
+                }
+                self.monitor.check()
+            },
+        )?;
+        Ok(Expansion {
+            curvatures,
+            residuals,
+            rates: if self.family.has_rates() { rates } else { Vec::new() },
+        })
+    }
+
+    /// The expansion at `coefficients` for the first columns of `set`, and the gradient in the others.
+    pub(super) fn expand_with_gradient(
+        &self,
+        set: &ColumnSet,
+        coefficients: &[f64],
+    ) -> Result<(Expansion, Vec<f64>)> {
+        let (inside, outside) = set.columns.split_at(coefficients.len());
+        let expansion = self.expand(&self.design.select(inside.to_vec()), coefficients)?;
+        if outside.is_empty() {
+            return Ok((expansion, vec![0.0; inside.len()]));
+        }
+        let outside = self.design.select(outside.to_vec());
+        let gradient = self.strips().sum(self.monitor, outside.columns.len(), |sums, range| {
+            let slopes = Vec::from_iter(
+                range.clone().map(|row| -expansion.curvatures[row] * expansion.residuals[row]),
+            );
+            self.design.add_inner_products(&outside, range, &slopes, sums);
+        })?;
+        // Within the model it is as good as zero.
+        Ok((expansion, [vec![0.0; inside.len()], gradient].concat()))
+    }
+
+    /// Whether a Hessian costs many passes over the rows, and more than a moment.
+    pub(super) fn is_large(&self, columns: usize) -> bool {
+        self.design.count() as f64 * (columns as f64).powi(2) > CHEAP_REFIT
+            && self.family.is_convex()
     }
 
     pub(super) fn regression<'r>(
@@ -168,8 +212,13 @@ impl<'a> Problem<'a> {
     pub fn hessian(&self, set: &ColumnSet, expansion: &Expansion) -> Result<Mat<f64>> {
         let problem = self.regression(&expansion.residuals, &expansion.curvatures);
         let mut hessian = gram(&problem, set, self.monitor)?;
-        let largest = (0..set.columns.len()).map(|j| hessian[(j, j)]).fold(0.0, f64::max);
-        (0..set.columns.len()).for_each(|j| hessian[(j, j)] += 1e-13 * largest);
+        let size = set.columns.len();
+        let ridge = ridge(hessian.submatrix(0, 0, size, size));
+        (0..size).for_each(|j| hessian[(j, j)] += ridge);
         Ok(hessian)
     }
+}
+
+pub(super) fn ridge(hessian: MatRef<f64>) -> f64 {
+    1e-13 * (0..hessian.ncols()).map(|j| hessian[(j, j)]).fold(0.0, f64::max)
 }
