@@ -17,7 +17,7 @@
 #'   `iter`. With over 2,000 coefficients it leaves their covariance to `vcov()`. `tidy()` returns a
 #'   data frame with a row for each coefficient.
 #' @examples
-#' path <- vs_backward(am ~ wt + hp + drat, mtcars, family = binomial())
+#' path <- vs_backward(am ~ wt + hp, mtcars, family = binomial())
 #' summary(path)
 #' confint(path, "wt")
 #' tidy(path)

@@ -45,14 +45,48 @@ job("vs_step logistic 5,000 x 30", function(seed) {
   )
 })
 
-job("poisson backward 100,000 policies", function(seed) {
-  d <- policies(1e5, seed)
-  formula <- y ~ . - years + offset(log(years))
-  same_start <- function(path, fit) close_to(path$value[1], AIC(fit))
-  list(
-    ours = function() vs_backward(formula, d, family = poisson()),
-    peers = list(peer("one glm()", 1, function() glm(formula, poisson(), d), same_start))
+claims <- y ~ . - years + offset(log(years))
+
+for (direction in c("backward", "forward")) {
+  job(paste("poisson", direction, "100,000 policies"), function(seed) {
+    d <- policies(1e5, seed)
+    search <- match.fun(paste0("vs_", direction))
+    same_full <- function(path, fit) {
+      close_to(vs_criteria(claims, d, family = poisson())$aic_full, AIC(fit)) &&
+        tail(path$value, 1) < AIC(fit)
+    }
+    list(
+      ours = function() search(claims, d, family = poisson()),
+      peers = list(peer("one glm()", 15, function() glm(claims, poisson(), d), same_full))
+    )
+  })
+}
+
+job("poisson backward and summary, 1,000,000 rows", function(seed) {
+  d <- portfolio(1e6, seed)
+  ours <- function() {
+    path <- vs_backward(claims, d, family = poisson())
+    list(path = path, summary = summary(path))
+  }
+  report_memory("poisson backward and summary", ours, as.numeric(object.size(d)))
+  formula <- paste(
+    "y ~",
+    paste0("X", 1:5, collapse = " + "),
+    "|",
+    paste0("f", 1:22, collapse = " + ")
   )
+  theirs <- function() {
+    fixest::feglm(
+      as.formula(formula),
+      d,
+      poisson(),
+      offset = ~ log(years),
+      nthreads = 2,
+      notes = FALSE
+    )
+  }
+  same_start <- function(ours, fit) close_to(ours$path$deviance[[1]], deviance(fit), 1e-6)
+  list(ours = ours, peers = list(peer("one feglm()", 10, theirs, same_start, "fixest")))
 })
 
 others <- list(

@@ -99,3 +99,21 @@ if (grepl(pattern, "memory")) {
   }
   rm(d)
 }
+
+job("backward 100,000 x 20 and 5,000 levels", function(seed) {
+  d <- synthetic(1e5, 20, seed)
+  d$shop <- factor(sample(5000, 1e5, TRUE))
+  d$y <- d$y + 2 * rnorm(5000)[d$shop]
+  formula <- as.formula(paste("y ~", paste0("X", 1:20, collapse = " + "), "| shop"))
+  same_start <- function(path, fit) close_to(path$rss[[1]], deviance(fit))
+  list(
+    ours = function() vs_backward(y ~ ., d),
+    peers = list(peer(
+      "one feols()",
+      1,
+      function() fixest::feols(formula, d, nthreads = 2),
+      same_start,
+      "fixest"
+    ))
+  )
+})

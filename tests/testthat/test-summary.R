@@ -17,7 +17,7 @@ test_that("summaries and covariances are those of R's own fit", {
       problem$data,
       family = family,
       weights = w,
-      include = if (coin()) ~.
+      include = if (coin()) ~. else problem$terms[[1]]
     ))
     fit <- vs_model(chosen)
     expected <- summary(fit)
