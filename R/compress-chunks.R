@@ -60,7 +60,7 @@ read_and_compress <- function(task, recipe) {
 
 # R cannot see memory that Arrow or a database holds, so it would let large chunks pile up.
 free_chunk <- function(piece) {
-  cells <- sum(piece$rows, piece$incomplete) * max(10, length(piece$levels))
+  cells <- sum(piece$rows, piece$incomplete) * max(10, length(piece$sample$terms$variables))
   if (cells > 1e5) gc(full = FALSE)
 }
 

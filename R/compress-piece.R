@@ -5,6 +5,7 @@
 # * for each fold a triangular factor of those columns less their `shifts`;
 # * the count of `rows`, each variable's `scan`, the `log_weights`, and the `settings` that two
 #   pieces must share;
+# * for a GLM, `cells` in place of the levels and factors;
 # * the count of `incomplete` rows, and their `culprits`. A piece with no rows has only these.
 
 compress_chunk <- function(chunk, recipe, task) {
@@ -26,6 +27,34 @@ compress_chunk <- function(chunk, recipe, task) {
   if (row_count(rows) >= 1000) {
     silently(check_factors(terms, rows, values))
   }
+  fixed_problem <- revise(problem, rows = rows)
+  piece <- if (is.null(recipe$family)) {
+    compress_columns(fixed_problem, values, fixed$scan, recipe, task$seed)
+  } else {
+    compress_cells(fixed_problem, values, recipe)
+  }
+  settings <- list(
+    terms = sort(term_labels(terms), method = "radix"),
+    response = terms$response,
+    offsets = terms$offsets,
+    intercept = terms$intercept,
+    columns = sort(names(rows$data), method = "radix"),
+    constants = Filter(is.atomic, terms$scope[names(terms$scope) %in% all.vars(recipe$formula)]),
+    weights = recipe$weights
+  )
+  revise(
+    piece,
+    name = task$name,
+    rows = as.double(row_count(rows)),
+    settings = c(settings, piece$settings),
+    incomplete = length(rows$lost$incomplete),
+    culprits = rows$lost$culprits
+  )
+}
+
+compress_columns <- function(problem, values, scan, recipe, seed) {
+  terms <- problem$terms
+  rows <- problem$rows
   # Every level gets a column, whatever the contrasts are to be.
   factors <- frame_names(terms$variables[values$is_factor])
   learnt <- learn_columns(
@@ -35,7 +64,7 @@ compress_chunk <- function(chunk, recipe, task) {
     values
   )
   columns <- learnt$columns
-  design <- new_design(revise(problem, rows = rows), learnt, values, fixed$scan, TRUE)
+  design <- new_design(problem, learnt, values, scan, TRUE)
   widths <- term_widths(design)
   check_columns(widths, 48 * sum(widths) * min(sum(widths), design$size), design$labels)
   design <- revise(
@@ -47,13 +76,12 @@ compress_chunk <- function(chunk, recipe, task) {
   found <- run_job(
     "chunk",
     design,
-    list(count = length(folds$names), ids = folds$ids, seed = task$seed)
+    list(count = length(folds$names), ids = folds$ids, seed = seed)
   )
   firsts <- lapply(columns[values$is_factor], function(x) {
     match(seq_len(nlevels(x)), take_rows(unclass(x), rows$used))
   })
   list(
-    name = task$name,
     sample = list(
       terms = terms,
       rows = copy_rows(revise(rows, weights = NULL), unique(c(1, unlist(firsts))))
@@ -61,21 +89,9 @@ compress_chunk <- function(chunk, recipe, task) {
     levels = lapply(columns, function(x) levels(x) %||% NCOL(x)),
     folds = `names<-`(found$folds, folds$names),
     shifts = found$shifts,
-    rows = as.double(row_count(rows)),
-    scan = lapply(fixed$scan, function(x) `names<-`(x[seq_along(columns)], names(columns))),
+    scan = lapply(scan, function(x) `names<-`(x[seq_along(columns)], names(columns))),
     log_weights = sum(log(design$weights %||% 1)),
-    settings = list(
-      terms = sort(term_labels(terms), method = "radix"),
-      response = terms$response,
-      offsets = terms$offsets,
-      intercept = terms$intercept,
-      columns = sort(names(rows$data), method = "radix"),
-      constants = Filter(is.atomic, terms$scope[names(terms$scope) %in% all.vars(recipe$formula)]),
-      weights = recipe$weights,
-      folds = if (is.null(folds$ids)) length(folds$names) else recipe$folds
-    ),
-    incomplete = length(rows$lost$incomplete),
-    culprits = rows$lost$culprits
+    settings = list(folds = if (is.null(folds$ids)) length(folds$names) else recipe$folds)
   )
 }
 
@@ -148,6 +164,10 @@ merge_pieces <- function(old, new) {
     return(replace(if (is.null(new$sample)) old else new, names(lost), lost))
   }
   merge <- function() {
+    check_mergeable(old, new)
+    if (!is.null(old[["cells"]])) {
+      return(revise(merge_cells(old, new, stack_samples(old, new)), rows = old$rows + new$rows))
+    }
     merged <- merge_samples(old, new)
     merged$rows <- old$rows + new$rows
     merged$log_weights <- old$log_weights + new$log_weights
@@ -166,9 +186,13 @@ merge_pieces <- function(old, new) {
   replace(if (is.null(new$name)) merge() else in_chunk(new$name, merge()), names(lost), lost)
 }
 
-# `old`, with the sample rows and levels of both.
-merge_samples <- function(old, new) {
-  differs <- !mapply(identical, old$settings, new$settings)
+check_mergeable <- function(old, new) {
+  names <- rlang::set_names(union(names(old$settings), names(new$settings)))
+  differs <- !vapply(
+    names,
+    function(name) identical(old$settings[[name]], new$settings[[name]]),
+    NA
+  )
   if (any(differs)) {
     fail(
       "design",
@@ -184,14 +208,23 @@ merge_samples <- function(old, new) {
       fail("design", "{quoted(name)} has other contrasts or levels than in the earlier data.")
     }
   }
-  if (identical(old$levels, new$levels)) {
-    return(old)
-  }
-  data <- as.list(rbind(new_table(before), new_table(after)))
+}
+
+stack_samples <- function(old, new) {
+  before <- old$sample$rows$data
+  data <- as.list(rbind(new_table(before), new_table(new$sample$rows$data)))
   for (name in names(Filter(is.factor, data))) {
     attr(data[[name]], "contrasts") <- attr(before[[name]], "contrasts")
   }
-  rows <- new_rows(data, old$sample$rows$count + new$sample$rows$count)
+  new_rows(data, old$sample$rows$count + new$sample$rows$count)
+}
+
+# `old`, with the sample rows and levels of both.
+merge_samples <- function(old, new) {
+  if (identical(old$levels, new$levels)) {
+    return(old)
+  }
+  rows <- stack_samples(old, new)
   factors <- Filter(is.factor, read_values(old$sample$terms, rows)$columns)
   old$levels[names(factors)] <- lapply(factors, function(x) levels(droplevels(x)))
   is_first <- Reduce(`|`, lapply(factors, Negate(duplicated)), seq_len(rows$count) == 1)

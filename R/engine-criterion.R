@@ -100,7 +100,7 @@ excess_dispersion <- function(problem, estimates) {
   ) {
     return(NULL)
   }
-  is_whole <- is_whole(design$response)
+  is_whole <- design$likelihood$pooled$is_whole %||% is_whole(design$response)
   df <- max(design$size, if (is_whole) sum(design$weights)) - estimates$rank
   is_clear <- df > 0 && estimates$pearson > max(1.5 * df, stats::qchisq(0.9999, df))
   if (is_clear && !(family$has_classes && is_whole)) estimates$pearson / df

@@ -3,6 +3,9 @@
 
 # The folds that an argument `arg` asks for: their number, or an id for each row.
 plan_folds <- function(folds, problem, is_default, arg = "folds", units = sampling_units(problem)) {
+  if (has_cells(problem$rows)) {
+    refuse_summary("A GLM's cross-validation")
+  }
   if (!has_cases(problem$rows)) {
     if (!is_default || length(problem$rows$summary$folds) < 2) {
       fail("argument", "A summary has its own {.arg folds}. Give two or more to {.fn vs_compress}.")

@@ -53,6 +53,8 @@ new_design <- function(problem, learnt, values, scan, needs_response) {
   weights <- take_rows(rows$weights, rows$used)
   outcome <- if (is.null(learnt$response)) {
     list(weights = weights)
+  } else if (has_cells(rows)) {
+    problem$family$cells$encode(rows$summary)
   } else {
     encode_response(
       problem$family,
@@ -62,6 +64,8 @@ new_design <- function(problem, learnt, values, scan, needs_response) {
       needs_response
     )
   }
+  offsets <- lapply(values$offsets, function(x) as.double(take_rows(unclass(x), rows$used)))
+  outcome["offset"] <- list(outcome[["offset"]] %||% Reduce(`+`, offsets))
   c(
     revise(
       column_layout(learnt$blueprint, problem$terms, learnt$columns, rows$count),
@@ -69,10 +73,6 @@ new_design <- function(problem, learnt, values, scan, needs_response) {
     ),
     outcome,
     list(
-      offset = Reduce(
-        `+`,
-        lapply(values$offsets, function(x) as.double(take_rows(unclass(x), rows$used)))
-      ),
       labels = term_labels(problem$terms),
       rows = rows$used,
       scan = scan,

@@ -15,7 +15,7 @@ base_widths <- function(dimensions) vapply(dimensions, function(own) prod(length
 
 # What the engine needs of a `summary`, if there is one, for these terms.
 stored_terms <- function(terms, summary) {
-  if (is.null(summary)) {
+  if (is.null(summary$whole)) {
     return(NULL)
   }
   widths <- summary$widths

@@ -19,6 +19,7 @@ glm_family <- function(saved) {
         encode_glm(saved, response, name, weights)
       }
     },
+    cells = glm_cells(saved, function(...) encode_glm(saved, ...)),
     stats = function() family_object(saved),
     rates = function(design) glm_rates(saved, design),
     fitter = function(health) glm_fitter(saved, health$theta %||% saved$theta),

@@ -23,6 +23,7 @@ least_squares_family <- function(saved) {
     },
     summary_class = "summary.lm",
     critical = stats::qt,
+    residuals = "response",
     loss = "rss",
     misfit = "n log(RSS/n)",
     needs_response = FALSE,

@@ -1,8 +1,8 @@
 # A *family* is all that differs between kinds of model. A result keeps only what is `saved`, from
 # which `open_family()` builds the rest.
 #
-# Words: `name`, `title`, `summary_class`, `loss` (the column for RSS or deviance) and `misfit` (as
-# in AIC). Facts:
+# Words: `name`, `title`, `summary_class`, the usual `residuals`, `loss` (the column for RSS or
+# deviance) and `misfit` (as in AIC). Facts:
 # * `is_linear`: the engine has a closed form, and with it Cp, PRESS and summaries;
 # * `has_classes`: the response is one of two outcomes;
 # * `is_counted`: whole weights can be counts of cases, and `has_known_dispersion`;
@@ -13,6 +13,7 @@
 # * `encode(response, name, weights, checks)` gives the design its `response` and `weights`, and any
 #   `likelihood` with its per-row `extras`;
 # * `stats()` is the `stats::family`, and `rates(design)` a response and weights with no offset;
+# * `cells`, if rows can be summed, has `of_rows(design)` and `encode(summary)`;
 # * `critical(share, df)` is the quantile of a confidence limit;
 # * `fitter(health)` begins R's own call, `is_close(fit, model)` says whether its result agrees, and
 #   each of `remedies(tol, model_eta)` has arguments that may make it.
@@ -29,6 +30,7 @@ new_family <- function(saved, name, title, encode, stats, rates, fitter, remedie
     is_close = is_close,
     summary_class = "summary.glm",
     critical = function(share, df) stats::qnorm(share),
+    residuals = "deviance",
     loss = "deviance",
     misfit = "-2 log L",
     needs_response = TRUE,

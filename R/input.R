@@ -43,9 +43,16 @@ read_problem <- function(arguments, source = arguments$formula) {
     chosen_problem(source)
   } else if (inherits(source, "vs_compressed")) {
     summary <- details(source)$problem
-    family <- read_family(arguments$family)
-    if (!family$is_linear) {
-      refuse_summary("A GLM")
+    own <- open_family(summary$family)
+    family <- if (is.null(arguments$family)) own else read_family(arguments$family)
+    if (!(family$is_linear && own$is_linear) && !identical(family$saved, own$saved)) {
+      fail(
+        "needs_rows",
+        c(
+          "This summary is for another family: {own$title}.",
+          i = "Give {.arg family} to {.fn vs_compress}, with the rows."
+        )
+      )
     }
     refuse_arguments(arguments, c("data", of_rows), "a summary, which has its own")
     new_problem(

@@ -49,7 +49,7 @@ scan_columns <- function(columns, rows) run_engine(engine_scan, columns, rows$us
 
 # Drops incomplete and weightless rows, refuses infinite values, and notes each column's range.
 fix_rows <- function(rows, values) {
-  if (!has_cases(rows)) {
+  if (!is.null(rows$summary$scan)) {
     return(list(rows = rows, scan = lapply(rows$summary$scan, `[`, names(values$columns))))
   }
   all <- c(

@@ -46,8 +46,11 @@ copy_rows <- function(rows, places) {
   )
 }
 
-# A table has its cases, and can do anything. A summary serves least squares, with its own folds.
+# A table has its cases, and can do anything. A summary has triangles for least squares, or `cells`
+# for a GLM.
 has_cases <- function(rows) is.null(rows$summary)
+
+has_cells <- function(rows) !is.null(rows$summary[["cells"]])
 
 need_cases <- function(rows, what = "This") {
   if (!has_cases(rows)) {
@@ -60,7 +63,7 @@ refuse_summary <- function(what) {
     "needs_rows",
     c(
       "{what} needs the rows, which a summary from {.fn vs_compress} does not keep.",
-      i = "A summary serves least squares by AIC, BIC, Cp and the like, with {.fn coef},
+      i = "A summary serves searches by AIC, BIC, Cp and the like, with {.fn coef},
        {.fn summary}, and {.fn predict} on new data."
     )
   )

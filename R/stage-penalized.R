@@ -377,6 +377,9 @@ penalty_name <- function(alpha) {
 }
 
 #' @export
+stage_shrinks.vs_penalized_stage <- function(stage) TRUE
+
+#' @export
 stage_room.vs_penalized_stage <- function(stage) Inf
 
 #' @export

@@ -23,6 +23,12 @@ stage_shortlist <- function(stage) UseMethod("stage_shortlist")
 #' @export
 stage_shortlist.vs_stage <- function(stage) NULL
 
+# Whether its model's coefficients are penalised.
+stage_shrinks <- function(stage) UseMethod("stage_shrinks")
+
+#' @export
+stage_shrinks.vs_stage <- function(stage) FALSE
+
 run_once <- function(stage, input, ...) {
   run <- run_stage(
     stage,

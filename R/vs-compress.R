@@ -1,16 +1,26 @@
 #' Summarise data that are too large for memory
 #'
-#' Reads the data once, a chunk at a time, into a small summary from which least squares gives
-#' exactly the answer that it would in memory. The summary takes the place of `formula` in
+#' Reads the data once, a chunk at a time, into a small summary from which least squares or a GLM
+#' gives exactly the answer that it would in memory. The summary takes the place of `formula` in
 #' [vs_criteria()], [vs_vif()], [vs_screen()], the searches, [vs_subsets()], [vs_lasso()] and
 #' [vs_ridge()].
 #'
 #' `coef()`, `predict()` and `summary()` work on the summary itself, for the model with every term,
-#' and on selections made from it. PRESS, criteria of accuracy, GLMs, [vs_model()],
+#' and on selections made from it. PRESS, criteria of accuracy, [vs_model()],
 #' [vs_importance()] and resampling need the rows, and say so. `c()` merges summaries of different
 #' rows that have the same formula, weights and kind of folds.
 #'
 #' A chunk that cannot be read or used stops the job, and the error names it.
+#'
+#' @section GLMs:
+#' With a `family`, the rows that share their terms' values are summed into one cell. Deviances,
+#' criteria, dispersions and standard errors are still those of the rows. The family may be Poisson,
+#' binomial, their quasi forms, negative binomial or Tweedie. For a Gamma model, use
+#' `statmod::tweedie(2, 0)`. The lasso and ridge need the rows.
+#'
+#' With a log link, Poisson and Tweedie offsets are summed too. In other models each value of the
+#' offset makes cells of its own. The limit is a million cells, so band numbers with `cut()` or
+#' `round()`. The summary keeps the first row of each cell.
 #'
 #' @section Terms:
 #' Factor levels may first appear in any chunk. A term must depend on its own row alone, so it may
@@ -42,6 +52,7 @@
 #' @param source An Arrow dataset, table or query; a DBI result that has not been fetched; a vector
 #'   or list of chunk names for `read`; or a list of data frames.
 #' @param read A function that takes one element of `source` and returns a data frame.
+#' @param family A family, as in [glm()]. `NULL` is least squares.
 #' @param weights An expression for the weights, in the columns of the data.
 #' @param folds The folds for [vs_lasso()] and [vs_ridge()]: their number, or an expression in the
 #'   columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
@@ -56,12 +67,39 @@
 #' summary <- vs_compress(Sepal.Length ~ ., files, read = read.csv)
 #' chosen <- vs_backward(summary, criterion = "BIC")
 #' coef(chosen)
+#'
+#' claims <- Claims ~ District + Group + Age + offset(log(Holders))
+#' chunks <- split(MASS::Insurance, 1:4)
+#' vs_backward(vs_compress(claims, chunks, family = poisson()))
 #' @export
-vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds = 10) {
-  if ("family" %in% ...names()) {
-    refuse_summary("A GLM")
-  }
+vs_compress <- function(
+  formula,
+  source,
+  read = NULL,
+  ...,
+  family = NULL,
+  weights = NULL,
+  folds = 10
+) {
   check_no_dots(...)
+  family <- read_family(family, parent.frame())
+  if (!family$is_linear && is.null(family[["cells"]])) {
+    fail(
+      "unsupported",
+      c(
+        "The likelihood of the {family$name} family needs each row.",
+        i = "{.code statmod::tweedie()} with the same variance and link has the same
+         fits, and selects
+      by QAIC."
+      )
+    )
+  }
+  if (!family$is_linear && !missing(folds)) {
+    fail(
+      "argument",
+      "{.arg folds} is for least squares: a GLM's summary cannot be cross-validated."
+    )
+  }
   if (missing(source)) {
     fail("argument", "{.arg source} is missing. Give a dataset, a query or the names of chunks.")
   }
@@ -73,6 +111,7 @@ vs_compress <- function(formula, source, read = NULL, ..., weights = NULL, folds
     rlang::enquo(weights),
     rlang::enquo(folds)
   )
+  recipe$family <- if (!family$is_linear) family$saved
   total <- list(incomplete = 0)
   collect <- function(piece) total <<- merge_pieces(total, piece)
   if (is.null(read) && (is_arrow(source) || inherits(source, "DBIResult"))) {
@@ -110,15 +149,15 @@ new_compressed <- function(piece) {
   terms <- piece$sample$terms
   rows <- piece$sample$rows
   summary <- piece[setdiff(names(piece), c("sample", "name"))]
-  summary$folds <- Filter(nrow, piece$folds[order(names(piece$folds), method = "radix")])
-  summary <- revise(
-    summary,
-    whole = merge_triangles(list(unname(summary$folds)))[[1]],
-    widths = base_widths(base_dimensions(terms, piece$levels)),
-    terms = terms
-  )
+  summary$terms <- terms
+  if (is.null(piece[["cells"]])) {
+    summary$folds <- Filter(nrow, piece$folds[order(names(piece$folds), method = "radix")])
+    summary$whole <- merge_triangles(list(unname(summary$folds)))[[1]]
+    summary$widths <- base_widths(base_dimensions(terms, piece$levels))
+  }
+  family <- open_family(piece$settings[["family"]] %||% read_family()$saved)
   problem <- ready_to_predict(silently(prepare(
-    new_problem(terms, revise(rows, summary = summary)),
+    new_problem(terms, revise(rows, summary = summary), family),
     as_given = TRUE
   )))
   model <- estimate(problem)
@@ -148,11 +187,16 @@ c.vs_compressed <- function(...) {
 
 #' @export
 print.vs_compressed <- function(x, ...) {
+  rows <- details(x)$problem$rows
   say(
     "Summary of ",
     count_of(nobs(x), "row"),
     " in ",
-    count_of(length(details(x)$problem$rows$summary$folds), "fold"),
+    if (has_cells(rows)) {
+      count_of(rows$count, "cell")
+    } else {
+      count_of(length(rows$summary$folds), "fold")
+    },
     ": ",
     short_formula(x, x$term)
   )

@@ -195,7 +195,7 @@ print.vs_criteria <- function(x, digits = 5, ...) {
   cat("\n")
   print_table(
     x[
-      !vapply(x, function(column) all(is.na(column)), NA) | names(x) == "cp" & family$loss == "rss"
+      !vapply(x, function(column) all(is.na(column)), NA) | names(x) == "cp" & family$is_linear
     ],
     digits
   )

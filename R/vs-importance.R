@@ -160,7 +160,8 @@ importance_of_terms <- function(asked, arguments) {
   problem <- input$problem
   default <- if (model == "network" && any(term_widths(problem$design) > 1)) "permutation"
   arguments$method <- choose_method(arguments$method %||% default, model, asked)
-  arguments$is_penalized <- inherits(asked$formula, "vs_penalized") &&
+  arguments$is_penalized <- is_selection(asked$formula) &&
+    stage_shrinks(last_stage(asked$formula)) &&
     arguments$method %in% c("coefficient", "spread")
   if (length(problem$design$classes) == 2) {
     problem <- prepare(revise(problem, family = read_family(stats::binomial())))

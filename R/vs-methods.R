@@ -158,8 +158,11 @@ residuals.vs_selection <- function(object, type = NULL, ...) {
   model <- picked_model(object, ...)
   problem <- prepare(with_terms(stage_problem(object), model$terms), as_given = TRUE)
   need_cases(problem$rows)
-  default <- if (problem$family$loss == "rss") "response" else "deviance"
-  type <- check_choice(type %||% default, c("deviance", "pearson", "response"), "type")
+  type <- check_choice(
+    type %||% problem$family$residuals,
+    c("deviance", "pearson", "response"),
+    "type"
+  )
   by_row(problem$rows, residuals_of(model, problem, type))
 }
 

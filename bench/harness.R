@@ -35,6 +35,9 @@ job <- function(name, setup, seeds = 1, slowest = 0) {
     return(invisible())
   }
   rows <- do.call(rbind, lapply(seeds, function(seed) time_seed(setup(seed), name)))
+  if (is.null(rows)) {
+    return(invisible())
+  }
   for (own in split(rows, seq_len(NROW(rows)) %% max(1, length(unique(rows$peer))))) {
     counted <- own[own$theirs >= min(slowest, max(own$theirs)), ]
     typical <- function(times) exp(mean(log(times)))

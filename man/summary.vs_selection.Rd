@@ -42,7 +42,7 @@ them, so they may differ in the fourth digit. A limit that does not exist is \co
 few passes over the rows, so on large data name the coefficients that you need.
 }
 \examples{
-path <- vs_backward(am ~ wt + hp + drat, mtcars, family = binomial())
+path <- vs_backward(am ~ wt + hp, mtcars, family = binomial())
 summary(path)
 confint(path, "wt")
 tidy(path)

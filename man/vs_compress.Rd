@@ -4,7 +4,15 @@
 \alias{vs_compress}
 \title{Summarise data that are too large for memory}
 \usage{
-vs_compress(formula, source, read = NULL, ..., weights = NULL, folds = 10)
+vs_compress(
+  formula,
+  source,
+  read = NULL,
+  ...,
+  family = NULL,
+  weights = NULL,
+  folds = 10
+)
 }
 \arguments{
 \item{formula}{A formula. Its variables must be columns of the data.}
@@ -15,6 +23,8 @@ or list of chunk names for \code{read}; or a list of data frames.}
 \item{read}{A function that takes one element of \code{source} and returns a data frame.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
+
+\item{family}{A family, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
 
 \item{weights}{An expression for the weights, in the columns of the data.}
 
@@ -28,19 +38,31 @@ A data frame with a row for each \code{term} and its number of columns, \code{df
 summary. It can be saved by \code{\link[=saveRDS]{saveRDS()}}.
 }
 \description{
-Reads the data once, a chunk at a time, into a small summary from which least squares gives
-exactly the answer that it would in memory. The summary takes the place of \code{formula} in
+Reads the data once, a chunk at a time, into a small summary from which least squares or a GLM
+gives exactly the answer that it would in memory. The summary takes the place of \code{formula} in
 \code{\link[=vs_criteria]{vs_criteria()}}, \code{\link[=vs_vif]{vs_vif()}}, \code{\link[=vs_screen]{vs_screen()}}, the searches, \code{\link[=vs_subsets]{vs_subsets()}}, \code{\link[=vs_lasso]{vs_lasso()}} and
 \code{\link[=vs_ridge]{vs_ridge()}}.
 }
 \details{
 \code{coef()}, \code{predict()} and \code{summary()} work on the summary itself, for the model with every term,
-and on selections made from it. PRESS, criteria of accuracy, GLMs, \code{\link[=vs_model]{vs_model()}},
+and on selections made from it. PRESS, criteria of accuracy, \code{\link[=vs_model]{vs_model()}},
 \code{\link[=vs_importance]{vs_importance()}} and resampling need the rows, and say so. \code{c()} merges summaries of different
 rows that have the same formula, weights and kind of folds.
 
 A chunk that cannot be read or used stops the job, and the error names it.
 }
+\section{GLMs}{
+
+With a \code{family}, the rows that share their terms' values are summed into one cell. Deviances,
+criteria, dispersions and standard errors are still those of the rows. The family may be Poisson,
+binomial, their quasi forms, negative binomial or Tweedie. For a Gamma model, use
+\code{statmod::tweedie(2, 0)}. The lasso and ridge need the rows.
+
+With a log link, Poisson and Tweedie offsets are summed too. In other models each value of the
+offset makes cells of its own. The limit is a million cells, so band numbers with \code{cut()} or
+\code{round()}. The summary keeps the first row of each cell.
+}
+
 \section{Terms}{
 
 Factor levels may first appear in any chunk. A term must depend on its own row alone, so it may
@@ -80,4 +102,8 @@ write.csv(iris[91:150, ], files[[2]], row.names = FALSE)
 summary <- vs_compress(Sepal.Length ~ ., files, read = read.csv)
 chosen <- vs_backward(summary, criterion = "BIC")
 coef(chosen)
+
+claims <- Claims ~ District + Group + Age + offset(log(Holders))
+chunks <- split(MASS::Insurance, 1:4)
+vs_backward(vs_compress(claims, chunks, family = poisson()))
 }

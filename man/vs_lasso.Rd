@@ -13,6 +13,7 @@ vs_lasso(
   lambda = NULL,
   folds = 10,
   rule = c("paired", "1se", "min"),
+  penalty_factor = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -31,6 +32,7 @@ vs_ridge(
   lambda = NULL,
   folds = 10,
   rule = c("paired", "1se", "min"),
+  penalty_factor = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
@@ -64,7 +66,13 @@ response.}
 \item{rule}{\code{"paired"} chooses the largest \code{lambda} that is not clearly worse than the best: its
 extra error is within one standard error of that difference, taken fold by fold. \code{"1se"} uses
 the standard error of the least error itself, as glmnet does, and drops real terms when the
-signal is weak. \code{"min"} takes the least error.}
+signal is weak. \code{"min"} takes the least error.
+For a lasso or elastic net, \code{"BIC"} takes the least BIC of the penalised fits, counting the
+coefficients that are not zero, among those with at most \code{n / log(n)}. It uses the deviance
+where the dispersion is known, and \verb{n log(deviance)} otherwise.}
+
+\item{penalty_factor}{Positive numbers, named by terms, that multiply those terms' penalties. The
+other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the columns.}
 
 \item{include}{Terms that are not penalised, with their margins: labels or a one-sided formula.}
 

@@ -9,7 +9,7 @@ use varselr_core::job::{Data, RowSummary};
 use varselr_core::linalg::MatRef;
 use varselr_core::linalg::Summary;
 use varselr_core::model::Specification;
-use varselr_core::model::glm::{Control, Distribution, Family, Glm, Link};
+use varselr_core::model::glm::{Control, Distribution, Family, Glm, Link, Pooled};
 use varselr_core::{Monitor, Result};
 
 use crate::fields::Fields;
@@ -218,5 +218,10 @@ fn glm(fields: &Fields) -> Glm {
         has_likelihood: fields.flag("has_likelihood"),
         has_dispersion: fields.flag("has_dispersion"),
         estimates_theta: fields.flag("estimates_theta"),
+        pooled: fields.has("pooled").then(|| fields.fields("pooled")).map(|own| Pooled {
+            cases: own.count("cases"),
+            deviance: own.number("deviance"),
+            misfit: own.number("misfit"),
+        }),
     }
 }

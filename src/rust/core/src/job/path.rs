@@ -32,7 +32,7 @@ pub fn path(
     monitor: &Monitor,
 ) -> Result<PathResult> {
     let PathRequest { start, mut rules, .. } = request;
-    let (rows, is_backward) = (data.rows.count(), rules.direction == Direction::Backward);
+    let (rows, is_backward) = (data.cases(), rules.direction == Direction::Backward);
     with_folds(validation, monitor, |folds| {
         let job = |workspace: Workspace| {
             let criterion = workspace.criterion(request.criterion)?;
@@ -91,7 +91,7 @@ pub fn path(
 /// crowded by its own saturated model, which is a sound one to choose.
 fn is_crowded(workspace: &Workspace) -> Result<bool> {
     let data = workspace.data;
-    let (rows, width) = (data.rows.count(), data.layout.width());
+    let (rows, width) = (data.cases(), data.layout.width());
     let most = rows.saturating_sub((rows / 10).max(3));
     Ok(width > most && !(data.traits().is_table && width <= rows) && workspace.full_rank()? > most)
 }

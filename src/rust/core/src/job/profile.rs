@@ -78,7 +78,8 @@ pub fn profile(data: &Data, places: &[usize], rise: f64, monitor: &Monitor) -> R
         let model = workspace.into_model(&data.layout.terms.all())?;
         let likelihood = data.bind(design, monitor).expect("least squares needs no profile");
         let found = model.coefficients(None)?.expect("a likelihood has coefficients");
-        let (set, least) = (design.select(found.columns), model.fit().deviance);
+        let (set, least) =
+            (design.select(found.columns), model.fit().deviance - likelihood.cases().1);
         let profile =
             Profile { likelihood: &*likelihood, set, best: found.values, least, rise, monitor };
         let first = profile.factor(&profile.best)?;

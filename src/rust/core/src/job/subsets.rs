@@ -78,7 +78,7 @@ pub fn subsets(
     validation: Option<&Validation>,
     monitor: &Monitor,
 ) -> Result<Subsets> {
-    let (terms, rows) = (&data.layout.terms, data.rows.count());
+    let (terms, rows) = (&data.layout.terms, data.cases());
     goal.max_terms = goal.max_terms.min(terms.count());
     goal.fixed.sort_unstable();
     let most = monitor.capacity() / ROOM_PER_MODEL;
@@ -151,7 +151,7 @@ impl<'s> Search<'s> {
         let smallest = self.model(&goal.fixed)?;
         let rank = smallest.fit().rank;
         if rank > goal.max_rank {
-            return Err(Error::Saturated { rank, rows: data.rows.count() });
+            return Err(Error::Saturated { rank, rows: data.cases() });
         }
         let board = Board::new(goal, &self.criterion, &*smallest);
         let keeps_all = goal.nbest == usize::MAX;
@@ -201,7 +201,7 @@ impl<'s> Search<'s> {
         let (goal, terms) = (self.goal, &self.workspace.data.layout.terms);
         let mut searches =
             vec![(Direction::Forward, goal.fixed.clone()), (Direction::Both, goal.fixed.clone())];
-        if self.workspace.full_rank()? <= goal.max_rank.min(self.workspace.data.rows.count() - 1) {
+        if self.workspace.full_rank()? <= goal.max_rank.min(self.workspace.data.cases() - 1) {
             searches.push((Direction::Backward, terms.all()));
         }
         searches.into_par_iter().try_for_each(|(direction, start)| {

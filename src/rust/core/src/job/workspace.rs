@@ -142,8 +142,14 @@ impl Data<'_> {
             estimates_shape: false,
             uses_f_test: true,
             is_table: false,
+            cases: None,
         };
         self.likelihood.map_or(LEAST_SQUARES, |own| own.traits(self.sample()))
+    }
+
+    /// The `n` of criteria and degrees of freedom.
+    pub fn cases(&self) -> usize {
+        self.traits().cases.unwrap_or(self.rows.count())
     }
 
     /// Whether a saturated model has no value under this criterion.
@@ -217,11 +223,11 @@ impl<'a> Workspace<'a> {
 
     /// The residual mean square, or Pearson's estimate.
     pub fn dispersion(&self, model: &dyn Model) -> Result<f64> {
-        Ok(model.pearson(true)? / (self.data.rows.count() as f64 - model.fit().rank as f64))
+        Ok(model.pearson(true)? / (self.data.cases() as f64 - model.fit().rank as f64))
     }
 
     fn full_dispersion(&self) -> Result<f64> {
-        if self.full_rank()? >= self.data.rows.count() {
+        if self.full_rank()? >= self.data.cases() {
             return Err(Error::NoVariance);
         }
         let dispersion = self.dispersion(&*self.model(&self.data.layout.terms.all())?)?;
@@ -230,7 +236,7 @@ impl<'a> Workspace<'a> {
 
     pub fn criterion(&self, Request { name, penalty, gamma, scale }: Request) -> Result<Criterion> {
         use CriterionName::*;
-        let (data, rows, traits) = (self.data, self.data.rows.count(), self.data.traits());
+        let (data, rows, traits) = (self.data, self.data.cases(), self.data.traits());
         let needs_scale = matches!(name, Cp | Qaic)
             || (!traits.has_likelihood && !matches!(name, Accuracy(_) | PValue { .. }));
         let scale =

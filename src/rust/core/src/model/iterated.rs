@@ -116,14 +116,14 @@ impl<'a> Iterated<'a> {
     }
 
     fn describe(&self, columns: usize, deviance: f64, dispersion: f64) -> Fit {
-        let deviance = deviance.max(self.likelihood.deviance_floor());
+        let deviance = (deviance + self.likelihood.cases().1).max(self.likelihood.deviance_floor());
         let (rank, misfit) = (self.likelihood.parameters(columns), (self.misfit)(deviance));
         Fit { rank, deviance, misfit, dispersion, measure: f64::NAN, ..Fit::default() }
     }
 
     fn dispersion_at(&self, solution: &Solution) -> Result<f64> {
         let pearson = self.likelihood.pearson(solution)?.max(self.likelihood.deviance_floor());
-        Ok(pearson / (self.likelihood.design().count() as f64 - solution.columns.len() as f64))
+        Ok(pearson / (self.likelihood.cases().0 as f64 - solution.columns.len() as f64))
     }
 
     /// The independent columns after a move, and whether they are well conditioned.
@@ -188,7 +188,7 @@ impl Model for Iterated<'_> {
     }
 
     fn suppose(&self, rank: usize, deviance: f64) -> Fit {
-        Fit { rank, ..self.describe(0, deviance, 0.0) }
+        Fit { rank, ..self.describe(0, deviance - self.likelihood.cases().1, 0.0) }
     }
 
     fn noise(&self) -> f64 {

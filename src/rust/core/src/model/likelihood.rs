@@ -35,6 +35,8 @@ pub struct Traits {
     pub uses_f_test: bool,
     /// The rows are cells of counts, for which the saturated model is a sound one.
     pub is_table: bool,
+    /// How many cases there are, if each row is the sum of some.
+    pub cases: Option<usize>,
 }
 
 /// A kind of model, before it meets any rows.
@@ -103,6 +105,12 @@ pub trait Likelihood: Send + Sync {
     fn design(&self) -> &Design<'_>;
 
     fn weights(&self) -> &[f64];
+
+    /// The number of cases, and the part of their deviance that no [`Solution`] counts, as it is
+    /// within the rows that sum them.
+    fn cases(&self) -> (usize, f64) {
+        (self.design().count(), 0.0)
+    }
 
     /// An intercept to start from.
     fn level(&self) -> f64;

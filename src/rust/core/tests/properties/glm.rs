@@ -74,7 +74,7 @@ proptest! {
         let y: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(draw).collect();
         let null_intercept = valid_eta(family, 0.0);
         let initial = vec![null_intercept; rows];
-        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false };
+        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false, pooled: None };
         let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, extras: &[&initial], likelihood: Some(&glm), stored: None };
         let start = if seed % 2 == 0 { layout.terms.all() } else { vec![2] };
         data.prepare(false, &Monitor::default(), |workspace| {
@@ -113,7 +113,7 @@ proptest! {
         let y: Vec<f64> = sample.signal.iter().zip(noise(!seed, rows)).map(draw).collect();
         let null_intercept = valid_eta(family, 0.0);
         let initial = vec![null_intercept; rows];
-        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false };
+        let glm = Glm { family, null_intercept, control: Default::default(), has_likelihood: true, has_dispersion: false, estimates_theta: false, pooled: None };
         let data = Data { layout: &layout, rows: Rows::All(rows), response: &y, weights: Some(&sample.weights), offset: None, tolerance: 1e-11, full_likelihood: true, extras: &[&initial], likelihood: Some(&glm), stored: None };
         data.prepare(false, &Monitor::default(), |workspace| {
             let mut fitted = workspace.model(&[0, 2, 4])?;

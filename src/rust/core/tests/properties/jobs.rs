@@ -17,6 +17,7 @@ const POISSON: Glm = Glm {
     has_likelihood: true,
     has_dispersion: false,
     estimates_theta: false,
+    pooled: None,
 };
 
 /// Runs `job` on counts with an offset, by least squares or as Poisson.

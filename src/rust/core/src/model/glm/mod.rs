@@ -33,7 +33,8 @@ use crate::design::{ColumnSet, Design};
 use crate::{Monitor, Result};
 
 /// Its sample must have weights. The extras are the linear predictor from which `glm()` starts,
-/// and perhaps binomial trials that differ from the weights.
+/// and then any binomial trials that differ from the weights or, if rows are `pooled`, the sum of
+/// squares within each.
 #[derive(Debug, Clone, Copy)]
 pub struct Glm {
     pub family: Family,
@@ -45,6 +46,17 @@ pub struct Glm {
     pub has_dispersion: bool,
     /// Re-estimate the negative binomial's `theta` for each model that a search visits.
     pub estimates_theta: bool,
+    pub pooled: Option<Pooled>,
+}
+
+/// What is known of the cases, where each row is the mean of some.
+#[derive(Debug, Clone, Copy)]
+pub struct Pooled {
+    pub cases: usize,
+    /// That of the cases about their rows' means.
+    pub deviance: f64,
+    /// Their misfit less their deviance.
+    pub misfit: f64,
 }
 
 impl Specification for Glm {
@@ -55,6 +67,7 @@ impl Specification for Glm {
             has_likelihood: self.has_likelihood,
             estimates_dispersion: matches!(distribution, Gaussian | Gamma | InverseGaussian),
             estimates_shape: self.estimates_theta,
+            cases: self.pooled.map(|pooled| pooled.cases),
             uses_f_test: self.has_dispersion && !matches!(distribution, NegativeBinomial { .. }),
             is_table: distribution == Poisson
                 || distribution == Binomial && sample.response.iter().any(|&y| 0.0 < y && y < 1.0),
@@ -72,7 +85,8 @@ impl Specification for Glm {
             weights: sample.weights.expect("a GLM has weights"),
             offset: sample.offset,
             initial: sample.extras[0],
-            trials: sample.extras.get(1).copied(),
+            trials: sample.extras.get(1).copied().filter(|_| self.pooled.is_none()),
+            pooled: self.pooled.map(|pooled| (pooled, sample.extras[1])),
             null_intercept: self.null_intercept,
         };
         Arc::new(Problem::new(design, data, self, monitor))
@@ -105,6 +119,10 @@ impl Likelihood for Problem<'_> {
         self.data.weights
     }
 
+    fn cases(&self) -> (usize, f64) {
+        self.data.pooled.map_or((self.design.count(), 0.0), |(own, _)| (own.cases, own.deviance))
+    }
+
     fn level(&self) -> f64 {
         self.data.null_intercept
     }
@@ -114,7 +132,11 @@ impl Likelihood for Problem<'_> {
     }
 
     fn minimum(&self, columns: &[usize], terms: &[usize]) -> Result<(Solution, Reported)> {
-        self.least_deviance(columns, terms)
+        let (solution, mut reported) = self.least_deviance(columns, terms)?;
+        if self.data.pooled.is_some() {
+            reported.pearson = self.pearson(&solution)?;
+        }
+        Ok((solution, reported))
     }
 
     fn minimum_near(&self, columns: &[usize], start: &Start) -> Result<Option<Solution>> {
@@ -149,6 +171,9 @@ impl Likelihood for Problem<'_> {
     }
 
     fn misfit(&self, solution: &Solution, as_reported: bool) -> Result<Misfit> {
+        if let Some((Pooled { misfit, .. }, _)) = self.data.pooled {
+            return Ok(Arc::new(move |deviance| deviance + misfit));
+        }
         let distribution = self.family.distribution;
         let is_rounded =
             distribution == Distribution::Binomial && self.data.has_fractional_counts();
@@ -172,7 +197,10 @@ impl Likelihood for Problem<'_> {
     fn pearson(&self, solution: &Solution) -> Result<f64> {
         let add = |sum: &mut f64, row: usize, _, point: Point| {
             let gradient = point.gradient(self.data.response[row]);
-            *sum += self.data.weights[row] * gradient * gradient / point.information().max(1e-300);
+            let within =
+                self.data.pooled.map_or(0.0, |(_, squares)| squares[row] * point.ratio.powi(2));
+            *sum += (self.data.weights[row] * gradient * gradient + within)
+                / point.information().max(1e-300);
         };
         let set = self.design.select(solution.columns.clone());
         Ok(self.fold_rows(&set, &solution.coefficients, add)?.iter().sum())

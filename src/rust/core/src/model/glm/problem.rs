@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::{Control, Convexity, Family, Glm, Point};
+use super::{Control, Convexity, Family, Glm, Point, Pooled};
 use crate::design::{ColumnSet, Design, Predictor};
 use crate::linalg::Scaling;
 use crate::linalg::parallel::Strips;
@@ -22,6 +22,8 @@ pub struct Observations<'a> {
     pub offset: Option<&'a [f64]>,
     /// Binomial trials, where they differ from the weights.
     pub trials: Option<&'a [f64]>,
+    /// With each row's sum of squares.
+    pub pooled: Option<(Pooled, &'a [f64])>,
     /// The linear predictor from which `glm()` starts.
     pub initial: &'a [f64],
     /// The link of the mean response: an intercept to start from when `initial` fails.

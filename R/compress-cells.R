@@ -1,0 +1,113 @@
+# A GLM's summary has *cells*: the rows that share their terms' values, as one.
+#
+# A piece's `sample` has the first row of each. Its `cells` have the total prior `weights`, and the
+# `mass`, `mean` and sum of `squares` of what the family pools. `pooled` has what a fit to the cells
+# lacks of the rows' `deviance` and `misfit`, and facts about the rows.
+
+most_cells <- 1e6
+
+compress_cells <- function(problem, values, recipe) {
+  family <- open_family(recipe$family)
+  terms <- problem$terms
+  rows <- problem$rows
+  # A chunk may lack one outcome, so a factor keeps all its levels.
+  response <- values$response[[1]]
+  outcome <- list(blueprint = new_blueprint(), columns = list(), response = response)
+  bare_problem <- new_problem(revise(narrow_terms(terms, NULL), intercept = TRUE), rows, family)
+  design <- new_design(bare_problem, outcome, values, NULL, TRUE)
+  piece <- list(
+    sample = list(terms = terms, rows = revise(rows, weights = NULL)),
+    cells = family$cells$of_rows(design),
+    pooled = list(
+      deviance = 0,
+      misfit = if (is_quasi(design)) 0 else misfit_beyond_deviance(design),
+      has_likelihood = !is_quasi(design),
+      is_whole = is_whole(design$response)
+    ),
+    settings = list(family = recipe$family, outcomes = levels(response))
+  )
+  sum_cells(piece, values)
+}
+
+misfit_beyond_deviance <- function(design) {
+  fit <- assess_model(
+    revise(design, offset = NULL),
+    list(list(name = "AIC", penalty = 0, gamma = 0))
+  )
+  fit$values - fit$deviance
+}
+
+# Joins the cells whose rows have the same `values`. A deviance is that about the cells' means, plus
+# that of the means, so nothing is lost.
+sum_cells <- function(piece, values) {
+  family <- open_family(piece$settings$family)
+  rows <- piece$sample$rows
+  old <- piece$cells
+  columns <- lapply(
+    c(values$columns, if (!family$cells$sums_offsets) values$offsets),
+    take_rows,
+    rows$used
+  )
+  first <- first_alike(columns, length(old$mean))
+  is_first <- first == seq_along(first)
+  check_cell_count(sum(is_first), columns)
+  cell <- cumsum(is_first)[first]
+  total <- function(...) unname(rowsum(cbind(...), cell, reorder = FALSE))
+  sums <- total(old$weights, old$mass, old$mass * old$mean)
+  mean <- sums[, 3] / sums[, 2]
+  moved <- which(old$mean != mean[cell])
+  if (length(moved) > 0) {
+    within <- list(
+      response = old$mean[moved],
+      weights = old$mass[moved],
+      likelihood = family$encode(0.5, "", 1, FALSE)$likelihood
+    )
+    per_mass <- score(within, family$stats()$linkfun(mean[cell[moved]]), "deviance")
+    piece$pooled$deviance <- piece$pooled$deviance + per_mass * sum(within$weights)
+  }
+  piece$cells <- list(
+    weights = sums[, 1],
+    mass = sums[, 2],
+    mean = mean,
+    squares = c(total(old$squares + old$mass * (old$mean - mean[cell])^2))
+  )
+  piece$sample$rows <- copy_rows(rows, which(is_first))
+  piece
+}
+
+# For each of `count` rows, the first with the same values.
+first_alike <- function(columns, count) {
+  key <- numeric(count)
+  for (column in columns) {
+    for (j in seq_len(NCOL(column))) {
+      values <- if (is.matrix(column)) column[, j] else unclass(column)
+      codes <- if (is.factor(column)) values else match(values, values)
+      # Doubles hold whole numbers exactly up to 2^53.
+      key <- (if (max(key) * max(codes) > 2^52) match(key, key) else key) * max(codes) + codes
+    }
+  }
+  match(key, key)
+}
+
+check_cell_count <- function(count, columns) {
+  if (count > most_cells) {
+    name <- names(which.max(vapply(columns, function(column) NROW(unique(column)), 1)))
+    fail(
+      "too_many_cells",
+      c(
+        "The rows fall into over {count_of(most_cells, 'cell')}. {quoted(name)} has the
+         most values.",
+        i = "Band it with {.fn cut} or {.fn round}, or leave some terms out."
+      ),
+      variable = name
+    )
+  }
+}
+
+# `old`, with the cells of `new` too. `rows` has the sample rows of both.
+merge_cells <- function(old, new, rows) {
+  old$pooled <- Map(function(a, b) if (is.logical(a)) a && b else a + b, old$pooled, new$pooled)
+  old$cells <- Map(c, old$cells, new$cells)
+  old$sample$rows <- rows
+  sum_cells(old, read_values(old$sample$terms, rows))
+}
