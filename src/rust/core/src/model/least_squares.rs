@@ -1,11 +1,14 @@
 //! Least squares on the compressed rows.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use super::press::{press, press_bounds};
 use super::{AnyModel, Coefficients, Estimate, Fit, Health, Model, Need};
 use crate::design::Move;
 use crate::linalg::parallel::grain;
+use crate::linalg::vector::axpy;
 use crate::linalg::{Basis, Effect, Factor};
 use crate::regression::Accuracy;
 use crate::regression::Regression;
@@ -106,29 +109,24 @@ impl LeastSquares<'_> {
         Ok(bounds.into_iter().map(|bound| self.unit * bound).collect())
     }
 
-    /// Writes the coefficients after a move at their columns' places in `out`.
-    fn write_coefficients(&self, step: Move, out: &mut [f64]) -> Result<()> {
+    /// The columns and their coefficients after a move.
+    fn coefficients_after(&self, step: Move) -> Result<(Vec<usize>, Vec<f64>)> {
         let change = self.problem.design.layout.change(&self.terms, step);
-        let mut write = |basis: &Basis, coefficients: &[f64], times: f64| {
-            basis.independent().iter().zip(coefficients).for_each(|(&j, b)| out[j] += times * b);
-        };
         // A drop can hand its place to an aliased column, which only a real update follows.
         let is_simple = change.leaving.is_empty() || self.basis.aliased().is_empty();
         let Some(directions) = self.basis.directions(&change).filter(|_| is_simple) else {
             let next = self.basis.after(&change, self.monitor)?;
-            write(&next, &next.coefficients(), 1.0);
-            return Ok(());
+            return Ok((next.independent().to_vec(), next.coefficients()));
         };
-        write(&self.basis, &self.basis.coefficients(), 1.0);
-        directions.iter().for_each(|d| write(&self.basis, &d.on_independent, d.sign * d.response));
+        let (mut kept, mut entered) = (self.basis.coefficients(), BTreeMap::<usize, f64>::new());
         for direction in &directions {
-            direction
-                .on_entering
-                .iter()
-                .for_each(|&(j, weight)| out[j] += weight * direction.response);
+            axpy(direction.sign * direction.response, &direction.on_independent, &mut kept);
+            for &(column, weight) in &direction.on_entering {
+                *entered.entry(column).or_default() += weight * direction.response;
+            }
         }
-        change.leaving.iter().for_each(|&j| out[j] = 0.0);
-        Ok(())
+        let all = self.basis.independent().iter().copied().zip(kept).chain(entered);
+        Ok(all.filter(|own| !change.leaving.contains(&own.0)).unzip())
     }
 
     pub fn unit(&self) -> f64 {
@@ -243,11 +241,7 @@ impl Model for LeastSquares<'_> {
     fn coefficients(&self, step: Option<Move>) -> Result<Option<Coefficients>> {
         let (columns, values) = match step {
             None => (self.basis.independent().to_vec(), self.basis.coefficients()),
-            Some(step) => {
-                let mut all = vec![0.0; self.basis.response()];
-                self.write_coefficients(step, &mut all)?;
-                all.into_iter().enumerate().filter(|entry| entry.1 != 0.0).unzip()
-            }
+            Some(step) => self.coefficients_after(step)?,
         };
         Ok(Some(Coefficients { columns, values, scaling: self.problem.scaling }))
     }
