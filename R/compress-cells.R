@@ -24,9 +24,9 @@ compress_cells <- function(problem, values, recipe) {
       has_likelihood = !is_quasi(design),
       is_whole = is_whole(design$response)
     ),
-    settings = list(family = recipe$family, outcomes = levels(response))
+    settings = list(outcomes = levels(response))
   )
-  sum_cells(piece, values)
+  sum_cells(piece, values, family)
 }
 
 misfit_beyond_deviance <- function(design) {
@@ -39,8 +39,7 @@ misfit_beyond_deviance <- function(design) {
 
 # Joins the cells whose rows have the same `values`. A deviance is that about the cells' means, plus
 # that of the means, so nothing is lost.
-sum_cells <- function(piece, values) {
-  family <- open_family(piece$settings$family)
+sum_cells <- function(piece, values, family) {
   rows <- piece$sample$rows
   old <- piece$cells
   columns <- lapply(
@@ -109,5 +108,5 @@ merge_cells <- function(old, new, rows) {
   old$pooled <- Map(function(a, b) if (is.logical(a)) a && b else a + b, old$pooled, new$pooled)
   old$cells <- Map(c, old$cells, new$cells)
   old$sample$rows <- rows
-  sum_cells(old, read_values(old$sample$terms, rows))
+  sum_cells(old, read_values(old$sample$terms, rows), open_family(old$settings$family))
 }

@@ -28,7 +28,7 @@ compress_chunk <- function(chunk, recipe, task) {
     silently(check_factors(terms, rows, values))
   }
   fixed_problem <- revise(problem, rows = rows)
-  piece <- if (is.null(recipe$family)) {
+  piece <- if (!recipe$sums_cells) {
     compress_columns(fixed_problem, values, fixed$scan, recipe, task$seed)
   } else {
     compress_cells(fixed_problem, values, recipe)
@@ -42,6 +42,7 @@ compress_chunk <- function(chunk, recipe, task) {
     constants = Filter(is.atomic, terms$scope[names(terms$scope) %in% all.vars(recipe$formula)]),
     weights = recipe$weights
   )
+  settings$family <- recipe$family
   revise(
     piece,
     name = task$name,

@@ -111,7 +111,8 @@ vs_compress <- function(
     rlang::enquo(weights),
     rlang::enquo(folds)
   )
-  recipe$family <- if (!family$is_linear) family$saved
+  recipe$family <- if (!identical(family$saved, read_family()$saved)) family$saved
+  recipe$sums_cells <- !family$is_linear
   total <- list(incomplete = 0)
   collect <- function(piece) total <<- merge_pieces(total, piece)
   if (is.null(read) && (is_arrow(source) || inherits(source, "DBIResult"))) {
@@ -161,6 +162,9 @@ new_compressed <- function(piece) {
     as_given = TRUE
   )))
   model <- estimate(problem)
+  if (has_trouble(model$health)) {
+    report_health(model$health)
+  }
   df <- model$coding$widths[match(term_labels(terms), problem$design$labels)]
   details <- list(problem = store_problem(revise(problem, terms = terms)), model = model)
   new_result(

@@ -21,6 +21,7 @@ results <- list(
   top = vs_top(importance),
   importance = importance,
   compressed = compressed,
+  cells = vs_compress(carb ~ cyl + am + offset(log(wt)), cars, family = poisson()),
   from_compressed = vs_backward(compressed),
   criteria = vs_criteria(list(mpg ~ wt, mpg ~ wt + hp), cars),
   vif = vs_vif(mpg ~ wt + cyl + disp, cars),

@@ -72,9 +72,10 @@ test_that("a GLM's cells give the results of its rows", {
 
 test_that("cells merge, are saved, and keep an outcome that a chunk lacks", {
   d <- transform(mtcars, am = factor(am, labels = c("no", "yes")))
-  parts <- lapply(split(d, d$am), vs_compress, formula = am ~ factor(cyl) + vs, family = binomial())
+  compress <- function(part) quietly(vs_compress(am ~ factor(cyl) + vs, part, family = binomial()))
+  parts <- lapply(split(d, d$am), compress)
   path <- withr::local_tempfile()
-  saveRDS(c(parts[[2]], parts[[1]]), path)
+  expect_warning(saveRDS(c(parts[[2]], parts[[1]]), path), class = "varselr_warning_separation")
   merged <- readRDS(path)
   expect_output(print(merged), "32 rows in 5 cells")
   expect_equal(
@@ -111,4 +112,9 @@ test_that("what cells cannot do is refused", {
     "`x`.*cut",
     class = "varselr_error_too_many_cells"
   )
+})
+
+test_that("a Gaussian summary keeps the scale of glm()'s AIC", {
+  summary <- vs_compress(mpg ~ wt + hp, split(mtcars, 1:2), family = gaussian())
+  expect_equal(vs_backward(summary)$value, AIC(glm(mpg ~ wt + hp, gaussian, mtcars)))
 })

@@ -8,7 +8,7 @@ for (file in paste0("format-", 1:2, ".rds")) {
     for (result in saved) {
       expect_output(print(result))
     }
-    unplotted <- c("compressed", "criteria", "condition", "audit", "normalized")
+    unplotted <- c("compressed", "cells", "criteria", "condition", "audit", "normalized")
     for (result in saved[!names(saved) %in% unplotted]) {
       expect_identical(plot(result), result)
     }
@@ -48,6 +48,14 @@ for (file in paste0("format-", 1:2, ".rds")) {
     expect_equal(coef(c(saved$compressed, more)), coef(lm(formula(fit), cars[c(1:32, 1:9), ])))
   })
 }
+
+test_that("a GLM's cells saved in format 2 can be searched and merged", {
+  cells <- readRDS(test_path("fixtures", "format-2.rds"))$cells
+  formula <- carb ~ cyl + am + offset(log(wt))
+  expect_equal(vs_backward(cells)$value[[1]], AIC(glm(formula, poisson, cars)))
+  more <- c(cells, vs_compress(formula, cars[1:9, ], family = poisson()))
+  expect_equal(coef(more), coef(glm(formula, poisson, cars[c(1:32, 1:9), ])), tolerance = 1e-6)
+})
 
 test_that("a new result has the layout of the latest fixture", {
   layout <- function(x) {
