@@ -75,7 +75,7 @@ dist: $(ENV)/.ready
 check: dist
 	cd "$(DIST)" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
 	  $(RUN) env -u CARGO_TARGET_DIR R CMD check --as-cran --no-manual $(TARBALL).gz
-	! grep -E '^Status:.*(ERROR|WARNING)' "$(DIST)/varselr.Rcheck/00check.log"
+	$(RUN) Rscript tools/check-log.R "$(DIST)/varselr.Rcheck/00check.log"
 
 # pkgdown downloads its scripts, and does not render the pages under docs.
 site: install
