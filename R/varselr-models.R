@@ -46,8 +46,8 @@
 #' that you name is kept, with a message.
 #'
 #' @param formula A formula; a fitted `lm`, `aov` or `glm`, which supplies its terms, rows,
-#'   weights, offset and family; a selection, which supplies its chosen terms; or for least squares
-#'   the result of [vs_compress()].
+#'   weights, offset and family; a selection, which supplies its chosen terms; or the result
+#'   of [vs_compress()].
 #' @param data A data frame, or a matrix with column names. Variables that it lacks come from the
 #'   formula's environment.
 #' @param ... Must be empty. Every later argument is named in full.

@@ -43,7 +43,7 @@ model_to_test <- function(x, ...) {
     model,
     problem = problem,
     order = order,
-    estimates = name_coefficients(model, problem$blueprint),
+    estimates = `names<-`(model$coefficients[order], names(order)),
     df = problem$design$size - model$rank
   )
 }

@@ -46,8 +46,8 @@ vs_ridge(
 }
 \arguments{
 \item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
-weights, offset and family; a selection, which supplies its chosen terms; or for least squares
-the result of \code{\link[=vs_compress]{vs_compress()}}.}
+weights, offset and family; a selection, which supplies its chosen terms; or the result
+of \code{\link[=vs_compress]{vs_compress()}}.}
 
 \item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
 formula's environment.}
