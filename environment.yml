@@ -5,6 +5,7 @@ dependencies:
   - r-base=4.5
   - r-cli
   - r-generics
+  - r-htmltools
   - r-insight
   - r-rlang
   # Checks and documentation
@@ -29,20 +30,38 @@ dependencies:
   - r-car
   - r-data.table
   - r-dbi
+  - r-dbplyr
+  - r-dials
   - r-dplyr
   - r-duckdb
+  - r-fixest
   - r-future
   - r-glmnet
   - r-haven
+  - r-islr2
   - r-leaps
   - r-lme4
   - r-mass
+  - r-matrix
   - r-mgcv
+  - r-mice
   - r-modeldata
   - r-mumin
   - r-neuralnet
+  - r-nlme
   - r-nnet
+  - r-parsnip
+  - r-proc
   - r-randomforest
   - r-ranger
+  - r-recipes
+  - r-rms
+  - r-rsample
+  - r-sandwich
   - r-statmod
+  - r-survey
+  - r-survival
   - r-tibble
+  - r-tune
+  - r-workflows
+  - r-yardstick

@@ -3,13 +3,13 @@
 use std::ffi::c_void;
 
 use extendr_api::prelude::{List, Rinternals, Robj};
-use extendr_api::{AsTypedSlice, GetSexp, Length};
+use extendr_api::{AsTypedSlice, Attributes, GetSexp, Length};
 use varselr_core::design::{Layout, Rows, Terms, Values, Variable};
 use varselr_core::job::{Data, RowSummary};
 use varselr_core::linalg::MatRef;
 use varselr_core::linalg::Summary;
-use varselr_core::model::Specification;
 use varselr_core::model::glm::{Control, Distribution, Family, Glm, Link, Pooled};
+use varselr_core::model::{Cox, Multinomial, Ordinal, Specification};
 use varselr_core::{Monitor, Result};
 
 use crate::fields::Fields;
@@ -30,6 +30,10 @@ fn reals<'a>(value: &Robj) -> Option<&'a [f64]> {
 
 /// The columns of a numeric vector or matrix with `count` rows.
 pub fn numeric<'a>(value: &Robj, count: usize) -> Vec<Values<'a>> {
+    if value.inherits("vs_sparse") {
+        let at = value.get_attrib("at").and_then(|at| at.as_integer_slice());
+        return vec![Values::Sparse(at.expect("it has rows"), reals(value).unwrap_or_default())];
+    }
     match reals(value) {
         Some(reals) => reals.chunks(count).map(Values::Real).collect(),
         None => value
@@ -188,6 +192,9 @@ fn stored<'a>(fields: &Fields) -> RowSummary<'a> {
 pub fn likelihood(fields: &Fields) -> Box<dyn Specification> {
     match fields.text("kind").as_str() {
         "glm" => Box::new(glm(fields)),
+        "cox" => Box::new(Cox { is_efron: fields.text("ties") == "efron" }),
+        "ordinal" => Box::new(Ordinal { classes: fields.count("classes") }),
+        "multinomial" => Box::new(Multinomial { classes: fields.count("classes") }),
         other => panic!("unknown kind of model {other}"),
     }
 }

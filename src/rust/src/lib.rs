@@ -201,8 +201,9 @@ fn engine_predict(design: List, terms: &[i32], coefficients: &[f64], host: List)
 
 #[extendr]
 fn engine_coding(calls: List, host: List) -> Robj {
-    let job = |data: &Data, _: &Monitor| Ok(data.layout.coding(&data.layout.terms.all()));
-    run_calls(calls, host, |_| job, |result, _| output::coding(result))
+    let job =
+        |data: &Data, _: &Monitor| Ok((data.layout.coding(&data.layout.terms.all()), data.arity()));
+    run_calls(calls, host, |_| job, |result, _| output::coding(&result.0, result.1))
 }
 
 #[extendr]

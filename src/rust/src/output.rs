@@ -14,7 +14,7 @@ use varselr_core::job::{
 };
 use varselr_core::linalg::Mat;
 use varselr_core::linalg::Summary;
-use varselr_core::model::Health;
+use varselr_core::model::{Arity, Health};
 use varselr_core::screening::{Finding, Reason, Screening};
 use varselr_core::search::stepwise::Stop;
 use varselr_core::search::subsets::Entry;
@@ -215,8 +215,10 @@ pub fn conditioning(result: &Conditioning) -> List {
     )
 }
 
-pub fn coding(coding: &Coding) -> List {
+pub fn coding(coding: &Coding, arity: Arity) -> List {
     list!(
+        each = arity.each as i32,
+        own = arity.own as i32,
         widths = integers(&coding.widths, |&width| width as i32),
         dummies = logicals(&coding.dummies, |&flag| flag)
     )
@@ -227,7 +229,7 @@ pub fn estimates(result: &Option<Estimates>) -> Robj {
         list!(
             terms = one_based(&result.terms),
             coefficients = doubles(&result.coefficients, |&value| value),
-            coding = coding(&result.coding),
+            coding = coding(&result.coding, result.arity),
             rank = result.fit.rank as i32,
             deviance = result.fit.deviance,
             pearson = result.pearson,
@@ -264,7 +266,7 @@ pub fn penalized(path: &PenalizedPath) -> List {
         paired_se = doubles(&path.paired_errors, |&error| error),
         deviance = doubles(&path.deviances, |&deviance| deviance),
         converged = logicals(&path.converged, |&flag| flag),
-        coding = coding(&path.coding),
+        coding = coding(&path.coding, path.arity),
         columns = one_based(&path.columns),
         coefficients = matrix(&path.coefficients),
         terms = one_based(&path.terms),

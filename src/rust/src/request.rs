@@ -42,6 +42,8 @@ pub fn measure(name: &str) -> Measure {
         "precision" => Measure::Precision,
         "recall" => Measure::Recall,
         "F1" => Measure::F1,
+        "Brier" => Measure::Brier,
+        "AUC" => Measure::Auc,
         other => panic!("unknown criterion {other}"),
     }
 }
@@ -149,6 +151,7 @@ pub fn shrinkage<'a>(request: &Fields) -> Shrinkage<'a> {
         lambdas: request.reals("lambda"),
         fixed: request.indices("fixed"),
         factors: request.reals("factors"),
+        signs: request.reals("signs"),
         folds: request.integers("folds"),
     }
 }

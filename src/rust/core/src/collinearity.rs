@@ -35,15 +35,16 @@ pub fn parts_of(basis: &Basis, aliased: usize) -> impl Iterator<Item = (usize, f
 
 /// The generalised VIF of each term in `model`, which `basis` must hold, with an intercept. It is
 /// `det(V) det(G)`, for the term's blocks of the centred cross-products `G` and of their inverse `V`.
+/// `V` comes from the second basis, which may be within the levels of an absorbed factor.
 pub fn inflation(
     layout: &Layout,
-    basis: &Basis,
+    [plain, basis]: [&Basis; 2],
     model: &[usize],
     monitor: &Monitor,
 ) -> Result<Vec<Inflation>> {
     let of_term = |columns: &&[usize]| {
         monitor.check()?;
-        let own = own_span(basis, columns);
+        let own = own_span(plain, columns);
         let df = own.vectors.len();
         let log_vif = if df == 0 || basis.lost(columns).0.len() < df {
             f64::INFINITY

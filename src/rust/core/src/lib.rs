@@ -14,6 +14,7 @@ pub mod linalg;
 pub mod model;
 mod monitor;
 pub mod penalized;
+pub mod ranking;
 pub mod regression;
 pub mod screening;
 pub mod search;

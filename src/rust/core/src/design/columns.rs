@@ -1,11 +1,13 @@
 //! The values of the columns, read from the borrowed variables a few rows at a time.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use faer::MatMut;
 use rayon::prelude::*;
 
-use super::{Block, Layout, LevelMeans, Rows, StandIns, Values};
+use super::sparse::Places;
+use super::{Block, Layout, LevelMeans, Nonzeros, Rows, StandIns, Values};
 use crate::linalg::Scaling;
 use crate::linalg::Summary;
 use crate::linalg::parallel::grain;
@@ -31,10 +33,12 @@ pub struct Design<'a> {
     /// Scaled dense columns, and each coded block's cells, for models that read the rows often.
     dense_cache: Vec<Vec<f64>>,
     cell_cache: Vec<Vec<u32>>,
+    /// Those of each sparse block, scaled.
+    nonzeros: OnceLock<Vec<Nonzeros>>,
     /// Factors whose levels are read as others.
     stand_ins: Vec<StandIns<'a>>,
     /// Means that every column loses.
-    level_means: Option<&'a LevelMeans>,
+    pub level_means: Option<&'a LevelMeans>,
 }
 
 impl<'a> Design<'a> {
@@ -52,7 +56,8 @@ impl<'a> Design<'a> {
                 let (index, _) = layout.locate(column);
                 let block = &layout.blocks()[index];
                 let Some(summary) = summaries[index] else { return Ok(Scaling::NONE) };
-                Scaling::of(summary, rows.count(), block.factors.is_empty() && layout.intercept)
+                let is_centred = block.factors.is_empty() && layout.intercept && !block.is_sparse();
+                Scaling::of(summary, rows.count(), is_centred)
                     .ok_or(Error::TermOverflow { term: block.term })
             })
             .collect::<Result<_>>()?;
@@ -67,6 +72,7 @@ impl<'a> Design<'a> {
             scaling,
             dense_cache: Vec::new(),
             cell_cache: Vec::new(),
+            nonzeros: OnceLock::new(),
             stand_ins: Vec::new(),
             level_means: None,
         }
@@ -115,7 +121,8 @@ impl<'a> Design<'a> {
                 false => Vec::new(),
             })
             .collect();
-        let dense = self.layout.blocks().iter().filter(|block| !block.is_coded());
+        let dense =
+            self.layout.blocks().iter().filter(|block| !block.is_coded() && !block.is_sparse());
         if dense.map(|block| block.contrasts.len() * self.count()).sum::<usize>() > LARGEST_COPY {
             return self;
         }
@@ -123,7 +130,8 @@ impl<'a> Design<'a> {
         self.dense_cache = columns
             .map(|column| {
                 let mut values = Vec::new();
-                if !self.layout.blocks()[self.layout.locate(column).0].is_coded() {
+                let block = &self.layout.blocks()[self.layout.locate(column).0];
+                if !block.is_coded() && !block.is_sparse() {
                     self.column(column, all.clone(), &mut values);
                 }
                 values
@@ -134,6 +142,28 @@ impl<'a> Design<'a> {
 
     pub fn count(&self) -> usize {
         self.rows.count()
+    }
+
+    /// `None` unless the column is sparse.
+    #[inline]
+    pub fn sparse(&self, column: usize) -> Option<&Nonzeros> {
+        let index = self.layout.locate(column).0;
+        let is_sparse = self.layout.blocks()[index].is_sparse() && self.level_means.is_none();
+        is_sparse.then(|| &self.nonzeros.get_or_init(|| self.read_sparse())[index])
+    }
+
+    fn read_sparse(&self) -> Vec<Nonzeros> {
+        let (places, blocks) = (Places::new(&self.rows), self.layout.blocks());
+        let mut all = vec![Nonzeros::default(); blocks.len()];
+        for column in 0..self.layout.width() {
+            let index = self.layout.locate(column).0;
+            if let (true, [Values::Sparse(at, values)]) =
+                (blocks[index].is_sparse(), &blocks[index].numeric[..])
+            {
+                all[index] = places.nonzeros(at, values, self.scaling[column].scale);
+            }
+        }
+        all
     }
 
     pub fn scaling(&self, column: usize) -> Scaling {
@@ -229,6 +259,12 @@ impl<'a> Design<'a> {
     ) {
         if let Some(cached) = self.dense_cache.get(column).filter(|values| !values.is_empty()) {
             return standardise(&cached[range], Scaling::NONE, weights, out);
+        }
+        if let Some(nonzeros) = self.sparse(column) {
+            out.fill(0.0);
+            return nonzeros
+                .within(range)
+                .for_each(|(row, x)| out[row] = x * weights.map_or(1.0, |weights| weights[row]));
         }
         self.multiplier(column, range.clone(), weights, out);
         let (index, _) = self.layout.locate(column);

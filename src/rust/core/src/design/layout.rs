@@ -263,6 +263,10 @@ impl<'a> Layout<'a> {
         }
     }
 
+    pub fn has_sparse(&self) -> bool {
+        self.blocks.iter().any(Block::is_sparse)
+    }
+
     /// Whether each term has the same columns in every model.
     pub fn is_settled(&self) -> bool {
         self.settled
@@ -309,6 +313,10 @@ impl Block<'_> {
             summary: None,
             contrasts: vec![vec![(0, 1.0)]],
         }
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.factors.is_empty() && matches!(self.numeric[..], [Values::Sparse(..)])
     }
 
     /// Whether to work from cell codes. A block of one or two columns is faster expanded.

@@ -1,5 +1,7 @@
 //! The weighted means of a design's columns in each level of one factor.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Design;
@@ -7,7 +9,7 @@ use crate::{Monitor, Result};
 
 pub struct LevelMeans {
     /// Each row's level.
-    pub(super) codes: Vec<u32>,
+    pub codes: Vec<u32>,
     /// Each level's total.
     pub weights: Vec<f64>,
     /// By column and then by level. They are 0 for the constant, and for a level with no rows.
@@ -15,16 +17,16 @@ pub struct LevelMeans {
 }
 
 impl LevelMeans {
+    /// `codes` has a level, from 0, for each of the design's rows.
     pub fn new(
         design: &Design,
-        (all_codes, levels): (&[i32], usize),
+        (codes, levels): (Vec<u32>, usize),
         weights: Option<&[f64]>,
         monitor: &Monitor,
     ) -> Result<Self> {
         let rows = design.count();
         monitor.reserve(levels as f64 * design.layout.width() as f64)?;
-        let (mut codes, mut totals) = (vec![0; rows], vec![0.0; levels]);
-        design.rows.gather(all_codes, 0..rows, &mut codes, |level, code| *level = code as u32 - 1);
+        let mut totals = vec![0.0; levels];
         for (row, &level) in codes.iter().enumerate() {
             totals[level as usize] += weights.map_or(1.0, |weights| weights[row]);
         }
@@ -53,6 +55,13 @@ impl LevelMeans {
             .zip(&self.weights)
             .map(|(sum, &weight)| if weight > 0.0 { sum / weight } else { 0.0 })
             .collect()
+    }
+
+    /// What the levels add to a row's leverage, beyond what the constant does.
+    pub fn leverages(&self, range: Range<usize>, weights: Option<&[f64]>) -> Vec<f64> {
+        let constant = self.weights.iter().sum::<f64>().recip();
+        let own = |row: usize| self.weights[self.codes[row] as usize].recip() - constant;
+        range.map(|row| own(row) * weights.map_or(1.0, |weights| weights[row])).collect()
     }
 
     /// Takes the means out of `values`, and returns them.

@@ -5,8 +5,12 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+use rayon::prelude::*;
+
 use super::{ColumnSet, Design};
+use crate::linalg::parallel::{Strips, grain};
 use crate::linalg::vector::{add_rows, axpy, dot};
+use crate::{Monitor, Result};
 
 /// Computes `X B` for one or more columns of coefficients `B`.
 pub struct Predictor<'p> {
@@ -46,7 +50,11 @@ impl<'p> Predictor<'p> {
         let (mut values, mut cells) = (Vec::new(), Vec::new());
         if outputs == 1 {
             for (i, column) in dense.enumerate() {
-                axpy(self.dense[(i, 0)], design.column(column, range.clone(), &mut values), out);
+                let b = self.dense[(i, 0)];
+                match design.sparse(column) {
+                    Some(own) => own.within(range.clone()).for_each(|(row, x)| out[row] += b * x),
+                    None => axpy(b, design.column(column, range.clone(), &mut values), out),
+                }
             }
         } else {
             let mut rows = Mat::zeros(range.len(), set.dense.len());
@@ -85,6 +93,76 @@ impl Design<'_> {
         of_dense.chain(of_coded).sum()
     }
 
+    /// For each column, the sums of `x v` in each of `count` groups. Rows in any other are left out.
+    pub fn group_sums(
+        &self,
+        set: &ColumnSet,
+        (groups, count): (&[u32], usize),
+        v: &[f64],
+    ) -> Vec<Vec<f64>> {
+        let (all, grain) = (0..self.count(), grain(self.count()));
+        let of_dense = |buffer: &mut Vec<f64>, &place: &usize| {
+            let mut sums = vec![0.0; count];
+            for ((x, v), &group) in
+                self.column(set.columns[place], all.clone(), buffer).iter().zip(v).zip(groups)
+            {
+                if let Some(sum) = sums.get_mut(group as usize) {
+                    *sum += x * v;
+                }
+            }
+            (place, sums)
+        };
+        let of_coded = |(index, places): &(usize, Vec<usize>)| {
+            let (mut values, mut cells) = (vec![0.0; v.len()], Vec::new());
+            self.multiplier(set.columns[places[0]], all.clone(), Some(v), &mut values);
+            let mut table = vec![vec![0.0; count]; self.layout.blocks()[*index].cells];
+            for ((&cell, x), &group) in
+                self.cells(*index, all.clone(), &mut cells).iter().zip(values).zip(groups)
+            {
+                if let Some(sum) = table[cell as usize].get_mut(group as usize) {
+                    *sum += x;
+                }
+            }
+            let combine = |&place: &usize| {
+                let mut sums = vec![0.0; count];
+                self.contrast(set.columns[place])
+                    .iter()
+                    .for_each(|&(cell, value)| axpy(value, &table[cell], &mut sums));
+                (place, sums)
+            };
+            Vec::from_iter(places.iter().map(combine))
+        };
+        let mut sums: Vec<_> =
+            set.dense.par_iter().with_min_len(grain).map_init(Vec::new, of_dense).collect();
+        sums.par_extend(set.coded.par_iter().with_min_len(grain).flat_map_iter(of_coded));
+        sums.sort_unstable_by_key(|own| own.0);
+        sums.into_iter().map(|own| own.1).collect()
+    }
+
+    /// `X B` on every row, with each row's outputs side by side.
+    pub fn product(&self, set: &ColumnSet, coefficients: MatRef<f64>) -> Vec<f64> {
+        const CHUNK: usize = 1024;
+        let (predictor, outputs) = (Predictor::new(self, set, coefficients), coefficients.ncols());
+        let mut out = vec![0.0; self.count() * outputs];
+        let chunks = out.par_chunks_mut(CHUNK * outputs).enumerate();
+        chunks
+            .with_min_len(grain(CHUNK * set.columns.len() / 8))
+            .for_each(|(i, out)| predictor.add_to(i * CHUNK..i * CHUNK + out.len() / outputs, out));
+        out
+    }
+
+    /// `X' v`
+    pub fn inner_products(
+        &self,
+        set: &ColumnSet,
+        v: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Vec<f64>> {
+        Strips::new(self.count(), 10_000, 2048).sum(monitor, set.columns.len(), |sums, range| {
+            self.add_inner_products(set, range.clone(), &v[range], sums)
+        })
+    }
+
     /// Adds `X' v` over some rows to `out`.
     pub fn add_inner_products(
         &self,
@@ -95,7 +173,10 @@ impl Design<'_> {
     ) {
         let (mut values, mut cells) = (Vec::new(), Vec::new());
         for &place in &set.dense {
-            out[place] += dot(self.column(set.columns[place], range.clone(), &mut values), v);
+            out[place] += match self.sparse(set.columns[place]) {
+                Some(own) => own.within(range.clone()).map(|(row, x)| x * v[row]).sum(),
+                None => dot(self.column(set.columns[place], range.clone(), &mut values), v),
+            };
         }
         for (index, places) in &set.coded {
             let block = &self.layout.blocks()[*index];

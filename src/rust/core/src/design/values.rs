@@ -10,6 +10,8 @@ use crate::linalg::vector::extremes;
 pub enum Values<'a> {
     Real(&'a [f64]),
     Integer(&'a [i32]),
+    /// The rows that are not zero, ascending from 1, and their values.
+    Sparse(&'a [i32], &'a [f64]),
 }
 
 /// The rows in use. An index may repeat, as in a bootstrap sample.
@@ -91,6 +93,18 @@ impl Rows {
                 Values::Integer(x) => self.gather(x, range.clone(), buffer, |slot, x| {
                     *slot *= if x == i32::MIN { f64::NAN } else { f64::from(x) }
                 }),
+                Values::Sparse(at, values) => {
+                    let mut next = 0;
+                    for (slot, place) in buffer.iter_mut().zip(range.clone()) {
+                        let row = self.at(place) as i32 + 1;
+                        if (next > 0 && at[next - 1] >= row)
+                            || at.get(next).is_some_and(|&own| own < row)
+                        {
+                            next = at.partition_point(|&own| own < row);
+                        }
+                        *slot *= if at.get(next) == Some(&row) { values[next] } else { 0.0 };
+                    }
+                }
             }
         }
         buffer
@@ -99,6 +113,9 @@ impl Rows {
     /// Summarises the elementwise product of `parts`.
     pub fn summarise(&self, parts: &[Values]) -> Summary {
         const CHUNK: usize = 4096;
+        if let (Self::All(count), [Values::Sparse(_, values)]) = (self, parts) {
+            return extremes(values).merge(extremes(&[0.0][..usize::from(values.len() < *count)]));
+        }
         let mut buffer = Vec::new();
         (0..self.count()).step_by(CHUNK).fold(Summary::EMPTY, |summary, start| {
             let range = start..self.count().min(start + CHUNK);

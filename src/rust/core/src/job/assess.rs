@@ -1,5 +1,5 @@
 use super::{CriterionName, Data, Request};
-use crate::model::{Fit, Health, Model, Need};
+use crate::model::{Fit, Health, Need, likelihood_constant};
 use crate::{Monitor, Result};
 
 pub struct Assessment {
@@ -15,7 +15,7 @@ pub struct Assessment {
 
 /// Scores the model that has all the terms.
 pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<Assessment> {
-    data.prepare(false, monitor, |workspace| {
+    data.prepare_fits(false, monitor, |workspace| {
         let terms = data.layout.terms.all();
         let mut model = workspace.model(&terms)?;
         if requests.iter().any(|request| request.name == CriterionName::Press) {
@@ -27,11 +27,9 @@ pub fn assess(data: &Data, requests: &[Request], monitor: &Monitor) -> Result<As
         };
         Ok(Assessment {
             fit,
-            full_misfit: match model.closed_form() {
-                Some(linear) => {
-                    linear.clone().with_full_likelihood(data.log_weights()).fit().misfit
-                }
-                None => model.reported_misfit()?,
+            full_misfit: match data.is_iterative() || data.full_likelihood {
+                true => model.reported_misfit()?,
+                false => fit.misfit + likelihood_constant(data.cases() as f64, data.log_weights()),
             },
             null_deviance: workspace.null_deviance(&*model),
             dispersion: workspace.dispersion(&*model)?,

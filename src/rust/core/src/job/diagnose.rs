@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::{Data, Estimates, Workspace};
 use crate::collinearity::{Inflation, dependencies, inflation};
-use crate::model::{Factored, Health};
+use crate::model::Health;
 use crate::regression::Regression;
 use crate::screening::{self, Screening};
 use crate::{Error, Monitor, Result};
@@ -28,20 +28,35 @@ pub struct Inflations {
 /// Variance inflation in the model with all the terms. A GLM's is under its working weights.
 pub fn vif(data: &Data, monitor: &Monitor) -> Result<Inflations> {
     let (layout, terms) = (data.layout, data.layout.terms.all());
-    on_columns(data, monitor, |workspace| {
-        let Regression { design, response, .. } = *workspace.factored.problem;
-        let mut basis = workspace.factored.into_model(&terms)?.basis;
-        let mut health = Health::default();
-        if let Some(problem) = data.bind(design, monitor) {
-            let (_, fit) = problem.minimum(basis.independent(), &terms)?;
-            health = problem.health(&fit.solution)?;
-            health.unconverged = (!fit.solution.converged).then(|| terms.clone());
-            let weighted = Regression::new(design, response, Some(&fit.weights))?;
-            basis =
-                Factored::new(&weighted, data.tolerance, false, monitor)?.into_model(&terms)?.basis;
-        }
-        let dependencies = dependencies(&basis, |column| layout.term_of(column));
-        Ok(Inflations { terms: inflation(layout, &basis, &terms, monitor)?, dependencies, health })
+    let fit = |workspace: Workspace| {
+        let model = workspace.into_model(&terms)?;
+        Ok((model.working_weights()?, model.health()?))
+    };
+    let (weights, health) = if data.is_iterative() {
+        data.prepare_fits(false, monitor, fit)?
+    } else {
+        Default::default()
+    };
+    let response = &Regression::filler(if data.stored.is_some() { 0 } else { data.rows.count() });
+    let weights = weights.as_deref().or(data.weights);
+    let columns = Data {
+        rows: data.rows.clone(),
+        response,
+        weights,
+        offset: None,
+        likelihood: None,
+        ..*data
+    };
+    columns.prepare_fits(false, monitor, |Workspace { factored, absorption, .. }| {
+        let model = factored.into_model(&terms)?;
+        let (terms, dependencies) = match absorption {
+            Some(absorption) => absorption.inflations(&model)?,
+            None => (
+                inflation(layout, [&model.basis; 2], &terms, monitor)?,
+                dependencies(&model.basis, |column| layout.term_of(column)),
+            ),
+        };
+        Ok(Inflations { terms, dependencies, health })
     })
 }
 
@@ -62,7 +77,7 @@ pub fn screen(
         let (found, mut kept) =
             (screen(workspace.factored.factor.clone())?, data.layout.terms.all());
         kept.retain(|&term| found.removals.iter().all(|removal| removal.term != term));
-        let design = workspace.factored.problem.design;
+        let design = workspace.design;
         Ok((found, Estimates::new(design, &*workspace.into_model(&kept)?)?))
     })
 }

@@ -6,14 +6,15 @@ use rayon::prelude::*;
 use super::Data;
 use crate::design::{Coding, Design, Move, Terms};
 use crate::linalg::Scaling;
-use crate::model::{AnyModel, Coefficients, Fit, Health, Model};
+use crate::model::{AnyModel, Arity, Coefficients, Fit, Health, Model};
 use crate::{Monitor, Result};
 
 pub struct Estimates {
     pub terms: Vec<usize>,
     pub fit: Fit,
     pub coding: Coding,
-    /// On the data's scale, and NaN where aliased.
+    pub arity: Arity,
+    /// See [`Coefficients::reported`].
     pub coefficients: Vec<f64>,
     pub pearson: f64,
     pub health: Health,
@@ -22,18 +23,13 @@ pub struct Estimates {
 impl Estimates {
     /// `None` if the model holds no coefficients.
     pub fn new(design: &Design, model: &dyn Model) -> Result<Option<Self>> {
-        let Some(Coefficients { columns, mut values, scaling }) = model.final_coefficients()?
-        else {
-            return Ok(None);
-        };
+        let Some(coefficients) = model.final_coefficients()? else { return Ok(None) };
         let (layout, terms) = (design.layout, model.terms().to_vec());
-        design.unscale(&columns, &mut values, scaling);
-        let mut all = vec![f64::NAN; layout.width()];
-        columns.iter().zip(values).for_each(|(&j, value)| all[j] = value);
         Ok(Some(Self {
             fit: model.fit(),
             coding: layout.coding(&terms),
-            coefficients: layout.model_columns(&terms).into_iter().map(|j| all[j]).collect(),
+            arity: coefficients.arity,
+            coefficients: coefficients.reported(design, &layout.model_columns(&terms)),
             pearson: model.pearson(false)?,
             health: model.health()?,
             terms,
@@ -63,18 +59,16 @@ pub fn infer(data: &Data, has_covariance: bool, monitor: &Monitor) -> Result<Inf
     data.prepare_fits(false, monitor, |workspace| {
         let (model, layout) = (workspace.model(&data.layout.terms.all())?, data.layout);
         let all = layout.model_columns(model.terms());
-        let size = if has_covariance { all.len() } else { 0 };
+        let (arity, count) = (data.arity(), data.arity().count(all.len()));
+        let size = if has_covariance { count } else { 0 };
         monitor.reserve(4.0 * (size as f64).powi(2))?;
-        let (mut variances, mut roots) = (vec![0.0; all.len()], Vec::new());
-        let mut by_column = vec![f64::NAN; layout.width()];
-        model.covariance_root(&mut |columns, mut root| {
-            workspace.design.unscale(columns, &mut root, Scaling::NONE);
-            columns.iter().zip(root).for_each(|(&j, value)| by_column[j] = value);
-            variances
-                .iter_mut()
-                .zip(&all)
-                .for_each(|(sum, &j)| *sum += by_column[j] * by_column[j]);
-            roots.extend(all[..size].iter().map(|&j| by_column[j]));
+        let (mut variances, mut roots) = (vec![0.0; count], Vec::<f64>::new());
+        model.covariance_root(&mut |columns, values| {
+            let root =
+                Coefficients { columns: columns.to_vec(), values, scaling: Scaling::NONE, arity }
+                    .reported(workspace.design, &all);
+            variances.iter_mut().zip(&root).for_each(|(sum, x)| *sum += x * x);
+            roots.extend(&root[..size]);
         })?;
         let root = MatRef::from_column_major_slice(
             &roots,

@@ -6,7 +6,7 @@ use super::{Data, Workspace};
 use crate::design::{Design, Rows, stand_ins};
 use crate::linalg::Factor;
 use crate::linalg::Scaling;
-use crate::model::{AnyModel, Factored, HeldOut, Measure, Sample, Validated};
+use crate::model::{AnyModel, Factored, HeldOut, Measure, Sample, Scoring, Validated};
 use crate::regression::Accuracy;
 use crate::regression::Regression;
 use crate::{Monitor, Result};
@@ -112,7 +112,7 @@ pub fn with_parts<T>(
                 factor,
                 for_training: factor,
                 sample: pool.sample(),
-                loss: None,
+                scoring: Scoring::Squares,
                 monitor,
             });
             job(problem.design, &held_out.collect::<Vec<_>>())
@@ -142,17 +142,28 @@ pub fn with_parts<T>(
         (!own.is_empty()).then(compress).transpose()
     };
     let as_given: Vec<_> = parts.par_iter().zip(&stand_ins).map(as_given).collect::<Result<_>>()?;
-    let loss = pool.likelihood.and_then(|own| own.row_loss()).map(|own| own.0);
+    let extras: Vec<Vec<&[f64]>> = parts.iter().map(Part::extras).collect();
     let held_out = |i: usize| {
         let Part { response, weights, offset, .. } = &parts[i];
         let sample = Sample {
             response,
             weights: weights.as_deref(),
             offset: offset.as_deref(),
-            extras: &[],
+            extras: &extras[i],
         };
+        let scoring = pool.likelihood.map_or(Scoring::Squares, |own| match own.row_loss() {
+            Some((family, _)) => Scoring::Rows(family, own.deviance_within(sample)),
+            None => Scoring::Whole(own.bind(&designs[i], sample, monitor)),
+        });
         let for_training = as_given[i].as_ref().unwrap_or(&factors[i]);
-        HeldOut { problem: &problems[i], factor: &factors[i], for_training, sample, loss, monitor }
+        HeldOut {
+            problem: &problems[i],
+            factor: &factors[i],
+            for_training,
+            sample,
+            scoring,
+            monitor,
+        }
     };
     job(&whole, &(0..ids.len()).map(held_out).collect::<Vec<_>>())
 }

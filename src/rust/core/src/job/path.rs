@@ -79,7 +79,7 @@ pub fn path(
             Ok(PathResult { path, health, estimates, scale: criterion.scale, max_rank })
         };
         let stays_small = !is_backward && start.len() < 100;
-        if folds.is_some() || request.criterion.name == CriterionName::Press {
+        if folds.is_some() {
             data.prepare(stays_small, monitor, job)
         } else {
             data.prepare_fits(stays_small, monitor, job)

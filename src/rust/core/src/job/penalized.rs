@@ -7,9 +7,9 @@ use super::folds::with_parts;
 use crate::design::{Coding, Design, Layout};
 use crate::linalg::Scaling;
 use crate::linalg::vector::standardise;
-use crate::model::HeldOut;
 use crate::model::glm::Family;
-use crate::penalized::{Grouping, Outcome, Schedule, Stop, Tall, Wide, mean_and_error};
+use crate::model::{Arity, Coefficients, HeldOut};
+use crate::penalized::{Grouping, Outcome, Schedule, Sparse, Stop, Tall, Wide, mean_and_error};
 use crate::regression::Regression;
 use crate::{Monitor, Result};
 
@@ -21,6 +21,8 @@ pub struct Shrinkage<'a> {
     pub fixed: Vec<usize>,
     /// What multiplies each term's penalty. They are positive.
     pub factors: &'a [f64],
+    /// For each term, 1 or -1 if its coefficient must not have the other sign, and otherwise 0.
+    pub signs: &'a [f64],
     /// Each row's fold, from 1. With one fold there is no cross-validation.
     pub folds: &'a [i32],
 }
@@ -35,7 +37,8 @@ pub struct PenalizedPath {
     pub deviances: Vec<f64>,
     pub converged: Vec<bool>,
     pub coding: Coding,
-    /// The places, among the full model's columns, of those that are ever used.
+    pub arity: Arity,
+    /// The places, among the full model's coefficients, of those that are ever used.
     pub columns: Vec<usize>,
     /// Their coefficients (down) at each lambda (across), on the data's scale.
     pub coefficients: Mat<f64>,
@@ -68,8 +71,18 @@ fn group_columns(layout: &Layout, request: &Shrinkage) -> (Grouping, Vec<usize>)
     let factors = std::iter::repeat_n(1.0, free)
         .chain(penalised.iter().map(|&term| request.factors[term] / mean))
         .collect();
+    let mut signs = vec![0.0; free];
+    signs.extend(penalised.iter().map(|&term| request.signs[term]));
     (
-        Grouping { columns, places, free, intercept: layout.intercept, level_penalties, factors },
+        Grouping {
+            columns,
+            places,
+            free,
+            intercept: layout.intercept,
+            level_penalties,
+            factors,
+            signs,
+        },
         penalised,
     )
 }
@@ -105,24 +118,27 @@ fn spreads(sums: &[[f64; 3]], intercept: bool) -> Vec<f64> {
 pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<PenalizedPath> {
     let (grouping, terms) = group_columns(data.layout, request);
     let (rows, width) = (data.rows.count(), grouping.columns.len() - 1);
+    let cases = rows.max(data.cases());
     let penalised_width: usize = grouping.places[grouping.free..].iter().map(|own| own.len()).sum();
     let schedule = |scaling: Scaling, sums: &[[f64; 3]]| Schedule {
         alpha: request.alpha,
         lambdas: request.lambdas,
-        depth: if rows < width { 1e-2 } else { 1e-4 },
+        depth: if cases < width { 1e-2 } else { 1e-4 },
         // As in glmnet, the columns' shares of the penalty have a mean of 1.
         factor: scaling.scale * width.max(1) as f64 / penalised_width.max(1) as f64,
         spreads: data.likelihood.is_none().then(|| spreads(sums, grouping.intercept)),
     };
     let gather = |design: &Design, scaling: Scaling, stops: Vec<Stop>| {
-        gather(design, scaling, &grouping, &terms, stops)
+        gather(design, (scaling, data.arity()), &grouping, &terms, stops)
     };
     let count = request.folds.iter().max().map_or(1, |&last| last as usize);
 
     let row_loss = data.likelihood.map_or(Some((Family::SQUARES, 0.0)), |own| own.row_loss());
-    let is_wide = data.stored.is_none() && rows <= width * if data.is_iterative() { 3 } else { 1 };
-    let Some((family, null_intercept)) = row_loss.filter(|_| is_wide) else {
-        monitor.reserve(3.0 * (count + 1) as f64 * (width as f64 + 2.0).powi(2))?;
+    let is_wide = data.stored.is_none() && cases <= width * if data.is_iterative() { 3 } else { 1 };
+    let is_sparse = data.layout.has_sparse() && grouping.places.iter().all(|own| own.len() == 1);
+    let Some((family, null_intercept)) = row_loss.filter(|_| is_wide || is_sparse) else {
+        monitor
+            .reserve(3.0 * (count + 1) as f64 * (data.arity().count(width) as f64 + 2.0).powi(2))?;
         let ids: Vec<usize> = (1..=count).collect();
         return with_parts(
             data,
@@ -165,8 +181,15 @@ pub fn penalized(data: &Data, request: &Shrinkage, monitor: &Monitor) -> Result<
             .zip([1.0, y, y * y])
             .for_each(|(sum, x)| *sum += weight * x);
     }
-    let mut fits = Wide::new(&grouping, &design, &outcome, (request.folds, count), monitor)?;
-    Ok(gather(&design, scaling, schedule(scaling, &sums).follow(&mut fits, monitor)?))
+    let (schedule, folds) = (schedule(scaling, &sums), (request.folds, count));
+    let stops = if is_sparse {
+        let columns = Sparse::columns(&grouping, &design);
+        schedule
+            .follow(&mut Sparse::new(&grouping, &columns, &outcome, folds, monitor)?, monitor)?
+    } else {
+        schedule.follow(&mut Wide::new(&grouping, &design, &outcome, folds, monitor)?, monitor)?
+    };
+    Ok(gather(&design, scaling, stops))
 }
 
 fn response_sums(part: &HeldOut) -> [f64; 3] {
@@ -177,16 +200,20 @@ fn response_sums(part: &HeldOut) -> [f64; 3] {
 
 fn gather(
     design: &Design,
-    scaling: Scaling,
+    (scaling, arity): (Scaling, Arity),
     grouping: &Grouping,
     penalised: &[usize],
     mut stops: Vec<Stop>,
 ) -> PenalizedPath {
     let (layout, all) = (design.layout, design.layout.terms.all());
-    let (mut is_used, mut is_active) = (vec![false; layout.width()], vec![false; all.len()]);
+    let model = layout.model_columns(&all);
+    let (mut is_used, mut is_active) =
+        (vec![false; arity.count(model.len())], vec![false; all.len()]);
     for Stop { fit, .. } in &mut stops {
-        design.unscale(&grouping.columns, &mut fit.coefficients, scaling);
-        grouping.columns.iter().zip(&fit.coefficients).for_each(|(&j, &b)| is_used[j] |= b != 0.0);
+        let (columns, values) = (grouping.columns.clone(), std::mem::take(&mut fit.coefficients));
+        fit.coefficients =
+            Coefficients { columns, values, scaling, arity }.reported(design, &model);
+        is_used.iter_mut().zip(&fit.coefficients).for_each(|(is_used, &b)| *is_used |= b != 0.0);
         fit.sizes.retain(|size| size.0 >= grouping.free);
         for (group, size) in &mut fit.sizes {
             (*group, *size) =
@@ -194,9 +221,7 @@ fn gather(
         }
         fit.sizes.iter().for_each(|size| is_active[size.0] = true);
     }
-    let (model, mut place) = (layout.model_columns(&all), vec![0; layout.width()]);
-    grouping.columns.iter().enumerate().for_each(|(i, &j)| place[j] = i);
-    let columns: Vec<usize> = (0..model.len()).filter(|&i| is_used[model[i]]).collect();
+    let columns: Vec<usize> = (0..is_used.len()).filter(|&i| is_used[i]).collect();
     let terms: Vec<usize> = all.iter().copied().filter(|&term| is_active[term]).collect();
     let mut sizes = Mat::zeros(terms.len(), stops.len());
     for (j, stop) in stops.iter().enumerate() {
@@ -204,7 +229,7 @@ fn gather(
             sizes[(terms.partition_point(|&other| other < term), j)] = size / scaling.scale;
         }
     }
-    let coefficient = |i: usize, j: usize| stops[j].fit.coefficients[place[model[columns[i]]]];
+    let coefficient = |i: usize, j: usize| stops[j].fit.coefficients[columns[i]];
     let errors: Vec<(f64, f64)> = stops.iter().map(|stop| mean_and_error(&stop.errors)).collect();
     let best = (0..stops.len()).min_by(|&a, &b| errors[a].0.abs().total_cmp(&errors[b].0.abs()));
     let paired = |stop: &Stop| {
@@ -218,6 +243,7 @@ fn gather(
         deviances: stops.iter().map(|stop| 2.0 * stop.loss / scaling.scale.powi(2)).collect(),
         converged: stops.iter().map(|stop| stop.converged).collect(),
         coding: layout.coding(&all),
+        arity,
         coefficients: Mat::from_fn(columns.len(), stops.len(), coefficient),
         columns,
         terms,

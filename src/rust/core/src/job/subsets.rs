@@ -96,7 +96,7 @@ pub fn subsets(
         }
     }
     with_folds(validation, monitor, |folds| {
-        data.prepare(goal.max_terms < 10, monitor, |workspace| {
+        let job = |workspace: Workspace| {
             let rank = |&request: &Request| {
                 let criterion = workspace.criterion(request)?;
                 let max_rank =
@@ -118,7 +118,12 @@ pub fn subsets(
                     .collect(),
                 null_deviance: workspace.null_deviance(&*workspace.model(&goal.fixed)?),
             })
-        })
+        };
+        if folds.is_some() || searched.iter().any(|request| request.name == CriterionName::Press) {
+            data.prepare(goal.max_terms < 10, monitor, job)
+        } else {
+            data.prepare_fits(goal.max_terms < 10, monitor, job)
+        }
     })
 }
 
@@ -184,7 +189,7 @@ impl<'s> Search<'s> {
             .filter_map(|entries| entries.first())
             .min_by(|a, b| a.loss.total_cmp(&b.loss));
         let best = self.workspace.model(best.map_or(&goal.fixed, |entry| &entry.terms))?;
-        let estimates = Estimates::new(self.workspace.factored.problem.design, &*best)?;
+        let estimates = Estimates::new(self.workspace.design, &*best)?;
         let mut health = estimates.as_ref().map(|own| own.health.clone()).unwrap_or_default();
         health.unconverged = health.unconverged.or(unconverged).or(smallest.health()?.unconverged);
         Ok(Ranking {
@@ -246,7 +251,7 @@ impl<'s> Search<'s> {
         };
         let is_cheap = combinations(free, most) * (each + 200) as f64 <= CHEAP_LISTING;
         // A fit that may be only a local minimum bounds nothing.
-        let design = self.workspace.factored.problem.design;
+        let design = self.workspace.design;
         let has_rivals =
             data.bind(design, self.monitor).is_some_and(|glm| glm.may_have_rival_minima());
         Ok((has_rivals && combinations(free, most) <= MOST_WITH_RIVALS)

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::RowSummary;
 use crate::criterion::{Criterion, Kind};
-use crate::design::{Design, Layout, Rows};
+use crate::design::{Design, Layout, LevelMeans, Rows};
 use crate::model::{
-    Absorbed, Absorption, AnyModel, Factored, Iterated, LeastSquares, Likelihood, Measure, Model,
-    Sample, Specification, Traits,
+    Absorbed, AbsorbedLikelihood, Absorption, AnyModel, Arity, Factored, Iterated, LeastSquares,
+    Likelihood, Measure, Model, Sample, Specification, Traits,
 };
 use crate::regression::Regression;
 use crate::{Error, Monitor, Result};
@@ -61,9 +61,11 @@ pub struct Request {
 pub struct Workspace<'a> {
     pub data: &'a Data<'a>,
     pub design: &'a Design<'a>,
-    /// It lacks the columns of any factor that is absorbed.
+    /// It lacks the columns of any factor that is absorbed, and for a likelihood it gives only ranks.
     pub factored: Factored<'a>,
-    absorption: Option<&'a Absorption<'a>>,
+    /// The design of those columns.
+    plain: &'a Design<'a>,
+    pub absorption: Option<&'a Absorption<'a>>,
 }
 
 impl Data<'_> {
@@ -85,8 +87,24 @@ impl Data<'_> {
         if self.is_iterative() {
             design = design.cached();
         }
-        let regression = Regression::new(&design, &response, self.weights)?;
-        job(Workspace::new(self, Factored::new(&regression, self.tolerance, stays_small, monitor)?))
+        let levels = self.likelihood.and_then(|own| own.free_levels(self.sample()));
+        let counted = levels.as_ref().zip(self.weights).map(|((codes, _), weights)| {
+            Vec::from_iter(
+                codes.iter().zip(weights).map(|(code, weight)| f64::from(code.is_some()) * weight),
+            )
+        });
+        let regression = Regression::new(&design, &response, counted.as_deref().or(self.weights))?;
+        let factored = Factored::new(&regression, self.tolerance, stays_small, monitor)?;
+        let Some((codes, count)) = levels.filter(|own| own.1 > 1) else {
+            return job(Workspace::new(self, factored));
+        };
+        let codes = codes.into_iter().map(Option::unwrap_or_default).collect();
+        factored.within(
+            &LevelMeans::new(&design, (codes, count), regression.weights, monitor)?,
+            |factored, _| {
+                job(Workspace { design: &design, plain: &design, ..Workspace::new(self, factored) })
+            },
+        )
     }
 
     /// The same for a job that needs only its models' fits, so that a large factor can be absorbed.
@@ -96,8 +114,13 @@ impl Data<'_> {
         monitor: &Monitor,
         job: impl FnOnce(Workspace) -> Result<T>,
     ) -> Result<T> {
-        let is_plain = self.stored.is_none() && !self.is_iterative();
-        let Some(term) = Absorption::choose(self.layout, self.rows.count()).filter(|_| is_plain)
+        // A likelihood's dense Hessian stays the quicker way for longer.
+        let fewest = if self.is_iterative() { 800.0 } else { 200.0 };
+        let can_absorb = |_: &usize| {
+            self.stored.is_none() && self.likelihood.is_none_or(|own| own.can_absorb(self.sample()))
+        };
+        let Some(term) =
+            Absorption::choose(self.layout, self.rows.count(), fewest).filter(can_absorb)
         else {
             return self.prepare(stays_small, monitor, job);
         };
@@ -107,7 +130,11 @@ impl Data<'_> {
         others.prepare(false, monitor, |Workspace { factored, .. }| {
             Absorption::with(self.layout, term, &factored, |absorption| {
                 let factored = Factored { factor: factored.factor.clone(), ..factored };
-                job(Workspace { data: self, design, factored, absorption: Some(absorption) })
+                job(Workspace {
+                    design,
+                    absorption: Some(absorption),
+                    ..Workspace::new(self, factored)
+                })
             })
         })
     }
@@ -124,6 +151,10 @@ impl Data<'_> {
             (None, Some(offset)) => self.response.iter().zip(offset).map(|(y, o)| y - o).collect(),
             (None, None) => Cow::from(self.response),
         }
+    }
+
+    pub fn arity(&self) -> Arity {
+        self.likelihood.map_or(Arity::ONE, |own| own.arity())
     }
 
     pub fn is_iterative(&self) -> bool {
@@ -169,28 +200,44 @@ impl Data<'_> {
 
 impl<'a> Workspace<'a> {
     pub fn new(data: &'a Data<'a>, factored: Factored<'a>) -> Self {
-        Self { data, design: factored.problem.design, factored, absorption: None }
+        let design = factored.problem.design;
+        Self { data, design, plain: design, factored, absorption: None }
     }
 
     pub fn model(&self, terms: &[usize]) -> Result<AnyModel<'a>> {
-        Self::fit(self.data, self.factored.model(terms)?, self.absorption, self.factored.monitor)
+        Self::fit(
+            (self.data, self.plain),
+            self.factored.model(terms)?,
+            self.absorption,
+            self.factored.monitor,
+        )
     }
 
     /// Saves a copy of the factor, which is as large as the data when they are wide.
     pub fn into_model(self, terms: &[usize]) -> Result<AnyModel<'a>> {
         let monitor = self.factored.monitor;
-        Self::fit(self.data, self.factored.into_model(terms)?, self.absorption, monitor)
+        Self::fit(
+            (self.data, self.plain),
+            self.factored.into_model(terms)?,
+            self.absorption,
+            monitor,
+        )
     }
 
     fn fit(
-        data: &'a Data,
+        (data, design): (&'a Data, &'a Design<'a>),
         mut linear: LeastSquares<'a>,
         absorption: Option<&'a Absorption<'a>>,
         monitor: &'a Monitor,
     ) -> Result<AnyModel<'a>> {
-        if let Some(likelihood) = data.bind(linear.problem.design, monitor) {
+        if let Some(likelihood) = data.bind(design, monitor) {
             let terms = linear.terms().to_vec();
-            return Ok(Box::new(Iterated::new(likelihood, linear.basis, &terms, monitor)?));
+            return Ok(match absorption {
+                Some(absorption) => {
+                    Box::new(AbsorbedLikelihood::new(absorption, likelihood, linear)?)
+                }
+                None => Box::new(Iterated::new(likelihood, linear.basis, &terms, monitor)?),
+            });
         }
         if data.full_likelihood {
             linear = linear.with_full_likelihood(data.log_weights());
@@ -208,10 +255,9 @@ impl<'a> Workspace<'a> {
             return Ok(rows);
         }
         let all = layout.terms.all();
-        Ok(if self.absorption.is_some() {
-            self.model(&all)?.fit().rank
-        } else {
-            self.factored.model(&all)?.basis.rank()
+        Ok(match self.absorption {
+            Some(absorption) => absorption.rank(&all)?,
+            None => self.factored.model(&all)?.basis.rank(),
         })
     }
 
@@ -249,7 +295,7 @@ impl<'a> Workspace<'a> {
             Cp => Kind::Cp { penalty },
             AdjustedR2 => Kind::AdjustedR2 { null_variance: self.dispersion(&*self.model(&[])?)? },
             Press => Kind::Measure { score: false },
-            Accuracy(measure) => Kind::Measure { score: measure.is_classification() },
+            Accuracy(measure) => Kind::Measure { score: measure.is_score() },
             PValue { enter, remove } => Kind::PValue { enter, remove, f_test: traits.uses_f_test },
         };
         Ok(Criterion { kind, rows, scale })

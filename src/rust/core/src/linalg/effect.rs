@@ -141,6 +141,16 @@ impl Basis {
         (restored.vectors[revived.len()..].iter().map(combine).collect(), revived)
     }
 
+    /// What the fitted values lose with `leaving`.
+    pub fn lost_fit(&self, leaving: &[usize]) -> Vec<f64> {
+        let mut lost = vec![0.0; self.rank()];
+        self.lost(leaving)
+            .0
+            .iter()
+            .for_each(|unit| axpy(dot(unit, self.fitted()), unit, &mut lost));
+        lost
+    }
+
     /// The directions of a change that only adds or only drops; `None` for one that does both.
     pub fn directions(&self, change: &ColumnChange) -> Option<Vec<Direction>> {
         match (&change.leaving[..], &change.entering[..]) {

@@ -5,9 +5,10 @@
 
 use super::{AnyModel, Coefficients, Estimate, Factored, Fit, Health, LeastSquares, Model, Need};
 use crate::Result;
-use crate::design::{Design, Layout, LevelMeans, Move};
+use crate::collinearity::{Inflation, dependencies, inflation};
+use crate::design::{Layout, LevelMeans, Move};
+use crate::linalg::Basis;
 use crate::linalg::vector::axpy;
-use crate::linalg::{Basis, Scaling};
 use crate::regression::Regression;
 
 /// The other columns' regression within levels, and what leads back to the whole model.
@@ -15,20 +16,21 @@ pub struct Absorption<'a> {
     /// It has every column.
     pub layout: &'a Layout<'a>,
     pub term: usize,
-    means: &'a LevelMeans,
+    pub(super) means: &'a LevelMeans,
     /// Those of the scaled response.
     response_means: Vec<f64>,
-    within: Factored<'a>,
+    pub(super) within: Factored<'a>,
 }
 
 impl Absorption<'_> {
-    /// The factor that is worth absorbing, if there is one. The other columns are then read in full.
-    pub fn choose(layout: &Layout, rows: usize) -> Option<usize> {
+    /// The factor of at least `fewest` levels that is worth absorbing, if there is one. The other
+    /// columns are then read in full.
+    pub fn choose(layout: &Layout, rows: usize, fewest: f64) -> Option<usize> {
         let term =
             layout.terms.all().into_iter().max_by_key(|&term| layout.all_columns(term).len())?;
         let levels = layout.all_columns(term).len() as f64;
         let others = layout.width() as f64 - levels;
-        let pays = levels >= 200.0 && levels.powi(3) > rows as f64 * others * others;
+        let pays = levels >= fewest && levels.powi(3) > rows as f64 * others * others;
         (pays && layout.intercept && layout.is_settled() && layout.plain_factor(term).is_some())
             .then_some(term)
     }
@@ -40,27 +42,52 @@ impl Absorption<'_> {
         without: &Factored,
         job: impl FnOnce(&Absorption) -> Result<T>,
     ) -> Result<T> {
-        let Factored { problem, tolerance, monitor, .. } = *without;
-        let Regression { design, response, weights, scaling } = *problem;
-        let factor = layout.plain_factor(term).expect("the term is a factor");
-        let means = &LevelMeans::new(design, factor, weights, monitor)?;
-        let mut deviations: Vec<f64> = response.iter().map(|y| y - scaling.shift).collect();
-        let response_means = means
-            .centre(&mut deviations, weights)
-            .iter()
-            .map(|mean| mean * scaling.scale)
-            .collect();
-        let design: &Design = &design.on_rows(design.rows.clone()).within(means);
-        let problem = &Regression {
-            design,
-            response: &deviations,
-            weights,
-            scaling: Scaling { shift: 0.0, ..scaling },
+        let Regression { design, weights, .. } = *without.problem;
+        let (all_codes, levels) = layout.plain_factor(term).expect("the term is a factor");
+        let mut codes = vec![0; design.count()];
+        design.rows.gather(all_codes, 0..design.count(), &mut codes, |level, code| {
+            *level = code as u32 - 1
+        });
+        let means = &LevelMeans::new(design, (codes, levels), weights, without.monitor)?;
+        without.within(means, |within, response_means| {
+            job(&Absorption { layout, term, means, response_means, within })
+        })
+    }
+
+    /// The rank that the factor adds to an intercept.
+    pub(super) fn gain(&self) -> usize {
+        self.means.weights.iter().filter(|&&weight| weight > 0.0).count() - 1
+    }
+
+    /// That of a model which has the factor.
+    pub fn rank(&self, terms: &[usize]) -> Result<usize> {
+        Ok(self.within.model(terms)?.basis.rank() + self.gain())
+    }
+
+    /// The variance inflation of every term. `without` has all but the factor.
+    pub fn inflations(&self, without: &LeastSquares) -> Result<(Vec<Inflation>, Vec<Vec<usize>>)> {
+        let (others, terms) = (without.problem.design.layout, without.terms());
+        let (plain, within) = (&without.basis, &self.within.model(terms)?.basis);
+        let mut found = inflation(others, [plain, within], terms, self.within.monitor)?;
+        let log_size = |basis: &Basis| -> f64 {
+            basis
+                .independent()
+                .iter()
+                .enumerate()
+                .map(|(i, &j)| basis.column(j)[i].powi(2).ln())
+                .sum()
         };
-        let mut within = Factored::new(problem, tolerance, false, monitor)?;
-        // Rank is judged against each column's whole size.
-        within.factor.norms.clone_from(&without.factor.norms);
-        job(&Absorption { layout, term, means, response_means, within })
+        let is_entangled = within.rank() < plain.rank();
+        let log_vif = if is_entangled {
+            f64::INFINITY
+        } else {
+            (log_size(plain) - log_size(within)).max(0.0)
+        };
+        found[self.term] = Inflation { df: self.gain(), log_vif };
+        let term_of = |column| others.term_of(column);
+        let (mut sets, own) = (dependencies(within, term_of), dependencies(plain, term_of));
+        sets.iter_mut().filter(|set| !own.contains(set)).for_each(|set| set.push(self.term));
+        Ok((found, sets))
     }
 
     /// The number that one of the other columns has among them all.
@@ -91,7 +118,6 @@ pub struct Absorbed<'a> {
     absorption: &'a Absorption<'a>,
     within: LeastSquares<'a>,
     without: LeastSquares<'a>,
-    /// The rank that the factor adds to an intercept.
     gain: usize,
 }
 
@@ -107,8 +133,7 @@ fn eliminate(relations: &Relations, vector: &mut [f64]) {
 impl<'a> Absorbed<'a> {
     pub fn new(absorption: &'a Absorption<'a>, without: LeastSquares<'a>) -> Result<Self> {
         let within = absorption.within.model(without.terms())?.reporting_as(&without);
-        let gain = absorption.means.weights.iter().filter(|&&weight| weight > 0.0).count() - 1;
-        Ok(Self { absorption, within, without, gain })
+        Ok(Self { absorption, within, without, gain: absorption.gain() })
     }
 
     fn has_factor(&self) -> bool {
@@ -116,7 +141,9 @@ impl<'a> Absorbed<'a> {
     }
 
     fn with_levels(&self, within: Fit) -> Fit {
-        self.within.suppose(within.rank + self.gain, within.deviance)
+        let fit = self.within.suppose(within.rank + self.gain, within.deviance);
+        let measure = if within.measure.is_nan() { fit.measure } else { within.measure };
+        Fit { measure, unscored: within.unscored, ..fit }
     }
 
     /// The independent columns as `lm()` takes them, left to right, and the relations that move
@@ -213,7 +240,7 @@ impl Model for Absorbed<'_> {
         if !self.has_factor() {
             let basis = &self.without.basis;
             let columns = basis.independent().iter().map(|&j| absorption.whole_column(j)).collect();
-            return Ok(Some(Coefficients { columns, values: basis.coefficients(), scaling }));
+            return Ok(Some(Coefficients::single(columns, basis.coefficients(), scaling)));
         }
         let (basis, (columns, relations)) = (&self.within.basis, self.independent());
         let mut all = absorption.spread(
@@ -222,11 +249,8 @@ impl Model for Absorbed<'_> {
             absorption.response_means.clone(),
         );
         eliminate(&relations, &mut all);
-        Ok(Some(Coefficients {
-            values: columns.iter().map(|&j| all[j]).collect(),
-            columns,
-            scaling,
-        }))
+        let values = columns.iter().map(|&j| all[j]).collect();
+        Ok(Some(Coefficients::single(columns, values, scaling)))
     }
 
     fn covariance_root(&self, take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
@@ -260,7 +284,6 @@ impl Model for Absorbed<'_> {
     }
 
     fn expect(&mut self, need: Need) -> Result<()> {
-        assert!(need != Need::Press, "PRESS needs every column");
         self.within.expect(need)?;
         self.without.expect(need)
     }

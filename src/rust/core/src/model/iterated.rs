@@ -5,11 +5,15 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use faer::Mat;
+
+use super::newton::factorise;
 use super::{
     AnyModel, CHEAP_REFIT, Coefficients, Estimate, Fit, Health, Likelihood, Misfit, Model, Need,
     Reported, Scout, Solution, Start,
 };
 use crate::design::Move;
+use crate::linalg::cholesky::duals;
 use crate::linalg::{Basis, ColumnChange, Scaling};
 use crate::regression::{Accuracy, Regression};
 use crate::{Monitor, Result};
@@ -107,6 +111,28 @@ impl<'a> Iterated<'a> {
         }
     }
 
+    pub(super) fn predictors(&self) -> Result<Vec<f64>> {
+        self.likelihood.predictors(&self.solution)
+    }
+
+    pub(super) fn cases(&self) -> usize {
+        self.likelihood.cases().0
+    }
+
+    pub(super) fn has_dispersions(&self) -> bool {
+        self.dispersion.is_some()
+    }
+
+    fn coefficients_of(&self, solution: &Solution) -> Option<Coefficients> {
+        let (columns, values) = (solution.columns.clone(), solution.coefficients.clone());
+        Some(Coefficients {
+            columns,
+            values,
+            scaling: Scaling::NONE,
+            arity: self.likelihood.arity(),
+        })
+    }
+
     fn reported(&self) -> Result<&Reported> {
         if let Some(reported) = self.reported.get() {
             return Ok(reported);
@@ -164,11 +190,6 @@ impl<'a> Iterated<'a> {
         let solution = self.minimum(&surveyed.columns, surveyed.start.as_ref(), &terms)?;
         Ok(surveyed.solution.get_or_init(|| solution))
     }
-}
-
-fn coefficients_of(solution: &Solution) -> Option<Coefficients> {
-    let (columns, values) = (solution.columns.clone(), solution.coefficients.clone());
-    Some(Coefficients { columns, values, scaling: Scaling::NONE })
 }
 
 impl Model for Iterated<'_> {
@@ -287,22 +308,43 @@ impl Model for Iterated<'_> {
     }
 
     fn coefficients(&self, step: Option<Move>) -> Result<Option<Coefficients>> {
-        Ok(coefficients_of(step.map_or(Ok(&self.solution), |step| self.solve(step))?))
+        Ok(self.coefficients_of(step.map_or(Ok(&self.solution), |step| self.solve(step))?))
     }
 
     fn final_coefficients(&self) -> Result<Option<Coefficients>> {
         let work = self.likelihood.design().count() as f64 * (self.structure.rank() as f64).powi(2);
         let is_cheap = work <= CHEAP_REFIT || self.reported.get().is_some();
-        Ok(coefficients_of(if is_cheap { &self.reported()?.solution } else { &self.solution }))
+        Ok(self.coefficients_of(if is_cheap { &self.reported()?.solution } else { &self.solution }))
     }
 
-    fn information(&self) -> Result<Option<Basis>> {
-        let design = self.likelihood.design();
+    fn working_weights(&self) -> Result<Option<Vec<f64>>> {
+        Ok(Some(self.reported()?.weights.clone()).filter(|weights| !weights.is_empty()))
+    }
+
+    fn covariance_root(&self, take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
+        let (design, Solution { columns, coefficients, .. }) =
+            (self.likelihood.design(), &self.solution);
+        let Some(weights) = self.working_weights()? else {
+            let (set, size) = (design.select(columns.clone()), coefficients.len());
+            let hessian =
+                self.likelihood.curvature(self.likelihood.weights(), &set, coefficients)?;
+            let factor = factorise(hessian.submatrix(0, 0, size, size), self.monitor)?;
+            let roots =
+                factor.map_or(Mat::full(1, size, f64::NAN), |own| duals(own.upper.as_ref()));
+            roots.row_iter().for_each(|root| take(columns, root.iter().copied().collect()));
+            return Ok(());
+        };
         let filler = Regression::filler(design.count());
-        let weighted = Regression::new(design, &filler, Some(&self.reported()?.weights))?;
+        let weighted = Regression::new(design, &filler, Some(&weights))?;
         let all = (0..design.layout.width()).collect();
-        let factor = weighted.compress(all, Accuracy::Full, self.monitor)?;
-        Basis::new(factor, 0.0, &self.solution.columns, self.monitor).map(Some)
+        let basis = Basis::new(
+            weighted.compress(all, Accuracy::Full, self.monitor)?,
+            0.0,
+            columns,
+            self.monitor,
+        )?;
+        (0..basis.rank()).for_each(|j| take(basis.independent(), basis.inverse_column(j)));
+        Ok(())
     }
 
     fn reported_misfit(&self) -> Result<f64> {
@@ -329,11 +371,14 @@ impl Model for Iterated<'_> {
         let mut next = Self { terms: terms.to_vec(), surveyed, reported, ..self.clone() };
         next.structure.update(&leaving, &[], self.monitor)?;
         let columns = next.structure.independent();
-        let now = |&column: &usize| {
-            self.structure.place(column).map_or(0.0, |place| self.solution.coefficients[place])
-        };
-        let start =
-            Start { coefficients: columns.iter().map(now).collect(), bound: 0.0, hessian: None };
+        let (arity, now) = (self.likelihood.arity(), &self.solution.coefficients);
+        let mut coefficients = now[..arity.own].to_vec();
+        for place in columns.iter().map(|&column| self.structure.place(column)) {
+            coefficients.extend(
+                (0..arity.each).map(|k| place.map_or(0.0, |own| now[arity.count(own) + k])),
+            );
+        }
+        let start = Start { coefficients, bound: 0.0, hessian: None };
         let is_near = next.structure.inflation() < WELL_CONDITIONED;
         next.solution = self.minimum(columns, is_near.then_some(&start), terms)?;
         Ok(Some(Box::new(next)))

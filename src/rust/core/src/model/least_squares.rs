@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::press::{press, press_bounds};
 use super::{AnyModel, Coefficients, Estimate, Fit, Health, Model, Need};
-use crate::design::Move;
+use crate::design::{LevelMeans, Move};
+use crate::linalg::Scaling;
 use crate::linalg::parallel::grain;
 use crate::linalg::vector::axpy;
 use crate::linalg::{Basis, Effect, Factor};
@@ -32,12 +33,42 @@ impl<'a> Factored<'a> {
     ) -> Result<Self> {
         let (rows, width) = (problem.design.count(), problem.design.layout.width());
         let columns = (0..width).collect();
-        let factor = if stays_small && width > 2000 && rows < 4 * width {
+        let factor = if stays_small
+            && width > 2000
+            && rows < 4 * width
+            && !problem.design.layout.has_sparse()
+        {
             problem.uncompressed(columns, monitor)?
         } else {
             problem.compress(columns, Accuracy::Full, monitor)?
         };
         Ok(Self { problem, factor, tolerance, monitor })
+    }
+
+    /// Runs `job` with the same regression on deviations from `means`, and with the response's own.
+    pub fn within<T>(
+        &self,
+        means: &LevelMeans,
+        job: impl FnOnce(Factored, Vec<f64>) -> Result<T>,
+    ) -> Result<T> {
+        let Regression { design, response, weights, scaling } = *self.problem;
+        let mut deviations: Vec<f64> = response.iter().map(|y| y - scaling.shift).collect();
+        let of_response = means
+            .centre(&mut deviations, weights)
+            .iter()
+            .map(|mean| mean * scaling.scale)
+            .collect();
+        let design = &design.on_rows(design.rows.clone()).within(means);
+        let problem = &Regression {
+            design,
+            response: &deviations,
+            weights,
+            scaling: Scaling { shift: 0.0, ..scaling },
+        };
+        let mut within = Factored::new(problem, self.tolerance, false, self.monitor)?;
+        // Rank is judged against each column's whole size.
+        within.factor.norms.clone_from(&self.factor.norms);
+        job(within, of_response)
     }
 
     pub fn model(&self, terms: &[usize]) -> Result<LeastSquares<'a>> {
@@ -57,6 +88,11 @@ impl<'a> Factored<'a> {
     }
 }
 
+/// What `AIC()` adds to `n log(RSS / n)` and twice the rank.
+pub fn likelihood_constant(rows: f64, log_weights: f64) -> f64 {
+    rows * (std::f64::consts::TAU.ln() + 1.0) + 2.0 - log_weights
+}
+
 #[derive(Clone)]
 pub struct LeastSquares<'a> {
     pub problem: &'a Regression<'a>,
@@ -73,8 +109,7 @@ pub struct LeastSquares<'a> {
 impl LeastSquares<'_> {
     /// Reports AIC as `AIC()` does, with the constants that `step()` leaves out.
     pub fn with_full_likelihood(mut self, log_weights: f64) -> Self {
-        let rows = self.problem.design.count() as f64;
-        self.misfit_shift = rows * (std::f64::consts::TAU.ln() + 1.0) + 2.0 - log_weights;
+        self.misfit_shift = likelihood_constant(self.problem.design.count() as f64, log_weights);
         self
     }
 
@@ -243,11 +278,13 @@ impl Model for LeastSquares<'_> {
             None => (self.basis.independent().to_vec(), self.basis.coefficients()),
             Some(step) => self.coefficients_after(step)?,
         };
-        Ok(Some(Coefficients { columns, values, scaling: self.problem.scaling }))
+        Ok(Some(Coefficients::single(columns, values, self.problem.scaling)))
     }
 
-    fn information(&self) -> Result<Option<Basis>> {
-        Ok(Some(self.basis.clone()))
+    fn covariance_root(&self, take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
+        (0..self.basis.rank())
+            .for_each(|j| take(self.basis.independent(), self.basis.inverse_column(j)));
+        Ok(())
     }
 
     fn closed_form(&self) -> Option<&LeastSquares<'_>> {

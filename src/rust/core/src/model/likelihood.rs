@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::Health;
 use super::glm::Family;
-use crate::design::{ColumnSet, Design};
+use super::{Arity, Health};
+use crate::design::{ColumnSet, Design, LevelMeans};
 use crate::{Monitor, Result};
 
 /// Vectors with one entry for each of a design's rows.
@@ -21,6 +21,14 @@ pub struct Sample<'a> {
     pub offset: Option<&'a [f64]>,
     /// Any others that the kind of model needs.
     pub extras: &'a [&'a [f64]],
+}
+
+impl Sample<'_> {
+    /// How many there are, if the weights count them.
+    pub fn cases(&self) -> usize {
+        self.weights
+            .map_or(self.response.len(), |weights| weights.iter().sum::<f64>().round() as usize)
+    }
 }
 
 /// What criteria and searches must know of a kind of model.
@@ -35,8 +43,22 @@ pub struct Traits {
     pub uses_f_test: bool,
     /// The rows are cells of counts, for which the saturated model is a sound one.
     pub is_table: bool,
-    /// How many cases there are, if each row is the sum of some.
+    /// The `n` of criteria, if it is not the number of rows.
     pub cases: Option<usize>,
+}
+
+impl Traits {
+    /// Those of a likelihood that has only coefficients.
+    pub fn plain(cases: usize) -> Self {
+        Self {
+            has_likelihood: true,
+            estimates_dispersion: false,
+            estimates_shape: false,
+            uses_f_test: false,
+            is_table: false,
+            cases: Some(cases),
+        }
+    }
 }
 
 /// A kind of model, before it meets any rows.
@@ -49,6 +71,26 @@ pub trait Specification: Send + Sync {
         sample: Sample<'a>,
         monitor: &'a Monitor,
     ) -> Arc<dyn Likelihood + 'a>;
+
+    fn arity(&self) -> Arity {
+        Arity::ONE
+    }
+
+    /// That of the cases about their rows' means, where each row is the mean of some.
+    fn deviance_within(&self, _sample: Sample) -> f64 {
+        0.0
+    }
+
+    /// Whether [`Likelihood::absorbing`] gives a likelihood.
+    fn can_absorb(&self, _sample: Sample) -> bool {
+        false
+    }
+
+    /// If the likelihood ignores a constant in each of some sets of rows: each row's set, from 0, and
+    /// their number. A row in no set has no effect on it.
+    fn free_levels(&self, _sample: Sample) -> Option<(Vec<Option<u32>>, usize)> {
+        None
+    }
 
     /// If the loss is a sum over rows of one linear predictor each: that, and an intercept to start from.
     fn row_loss(&self) -> Option<(Family, f64)> {
@@ -68,7 +110,7 @@ pub struct Solution {
 /// A fit as R's own fitter reports it.
 pub struct Reported {
     pub solution: Solution,
-    /// The working weights of the last iteration.
+    /// The working weights of the last iteration; none unless the fit is a weighted regression.
     pub weights: Vec<f64>,
     /// Pearson's statistic, under those weights.
     pub pearson: f64,
@@ -112,8 +154,30 @@ pub trait Likelihood: Send + Sync {
         (self.design().count(), 0.0)
     }
 
-    /// An intercept to start from.
-    fn level(&self) -> f64;
+    fn arity(&self) -> Arity {
+        Arity::ONE
+    }
+
+    /// Coefficients to start from, for the constant alone.
+    fn level(&self) -> Vec<f64>;
+
+    /// The same model with a free constant in each level of the factor `term`.
+    fn absorbing<'s>(
+        &self,
+        _levels: &'s LevelMeans,
+        _term: usize,
+    ) -> Option<Arc<dyn Likelihood + 's>>
+    where
+        Self: 's,
+    {
+        None
+    }
+
+    /// Each row's linear predictors, without the offset.
+    fn predictors(&self, solution: &Solution) -> Result<Vec<f64>> {
+        let (design, coefficients) = (self.design(), self.arity().matrix(&solution.coefficients));
+        Ok(design.product(&design.select(solution.columns.clone()), coefficients))
+    }
 
     /// The parameters of a model with this many independent columns.
     fn parameters(&self, columns: usize) -> usize {
@@ -160,6 +224,18 @@ pub trait Likelihood: Send + Sync {
     fn pearson(&self, solution: &Solution) -> Result<f64>;
 
     fn health(&self, solution: &Solution) -> Result<Health>;
+
+    /// The gradient of half the deviance in each of `count` groups of rows (down).
+    fn group_slopes(
+        &self,
+        set: &ColumnSet,
+        at: &[f64],
+        groups: (&[u32], usize),
+    ) -> Result<Mat<f64>>;
+
+    /// For a model of one linear predictor, given without its offset: the deviance, and the first two
+    /// derivatives of half of it in each row's predictor.
+    fn row_derivatives(&self, predictors: &[f64]) -> Option<(f64, Vec<f64>, Vec<f64>)>;
 
     /// Under other `weights`: the deviance, and the gradient of half of it.
     fn slope(&self, weights: &[f64], set: &ColumnSet, at: &[f64]) -> Result<(f64, Vec<f64>)>;

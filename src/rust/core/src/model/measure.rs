@@ -10,6 +10,11 @@ pub enum Measure {
     Precision,
     Recall,
     F1,
+    /// The squared error of each case's probability.
+    Brier,
+    /// The share of pairs of an event and another case that are in order. It is no sum over rows:
+    /// see [`crate::ranking`].
+    Auc,
 }
 
 /// Sums over some scored rows.
@@ -38,6 +43,11 @@ impl Measure {
         matches!(self, Self::Precision | Self::Recall | Self::F1)
     }
 
+    /// Whether it runs from 0 to 1, and larger is better.
+    pub fn is_score(self) -> bool {
+        self.is_classification() || self == Self::Auc
+    }
+
     /// Adds a row. An event is predicted when `mean` exceeds `threshold`.
     #[inline]
     pub fn add(
@@ -54,6 +64,8 @@ impl Measure {
                 Self::SquaredError => (y - mean).powi(2),
                 Self::AbsoluteError => (y - mean).abs(),
                 Self::Deviance => deviance,
+                Self::Brier => (y - mean).powi(2) + y * (1.0 - y),
+                Self::Auc => f64::NAN,
                 Self::Accuracy if mean > threshold => y,
                 Self::Accuracy => 1.0 - y,
                 Self::Precision | Self::Recall | Self::F1 => {
@@ -71,6 +83,7 @@ impl Measure {
         match self {
             Self::Precision => share(tally.predicted_events),
             Self::Recall => share(tally.events),
+            Self::Auc => share(tally.weight),
             Self::F1 => share(0.5 * (tally.events + tally.predicted_events)),
             _ if tally.total.is_nan() => f64::INFINITY,
             _ => tally.total / tally.weight,

@@ -1,31 +1,44 @@
 //! What a search needs of a model: score these moves, make this move.
 
 mod absorbed;
+mod absorbed_likelihood;
+mod arity;
+mod convex;
+mod cox;
 pub mod glm;
 mod health;
 mod iterated;
 mod least_squares;
 mod likelihood;
 mod measure;
+mod multinomial;
+mod neighbourhood;
+mod newton;
+mod ordinal;
 pub mod press;
 mod step;
 mod validated;
 
 pub use absorbed::{Absorbed, Absorption};
+pub use absorbed_likelihood::AbsorbedLikelihood;
+pub use arity::Arity;
+pub use cox::Cox;
 pub use health::Health;
 pub use iterated::Iterated;
-pub use least_squares::{Factored, LeastSquares};
+pub use least_squares::{Factored, LeastSquares, likelihood_constant};
 pub use likelihood::{
     CHEAP_REFIT, Likelihood, Misfit, Reported, Sample, Scout, Solution, Specification, Start,
     Traits,
 };
 pub use measure::{Measure, Tally};
+pub use multinomial::Multinomial;
+pub use ordinal::Ordinal;
 pub use step::{AsStep, StepRules};
-pub use validated::{HeldOut, Validated};
+pub use validated::{HeldOut, Scoring, Validated};
 
 use crate::Result;
-use crate::design::Move;
-use crate::linalg::{Basis, Scaling};
+use crate::design::{Design, Move};
+use crate::linalg::Scaling;
 
 /// What criteria need to know of one fitted model.
 #[derive(Debug, Clone, Copy, Default)]
@@ -58,6 +71,27 @@ pub struct Coefficients {
     pub values: Vec<f64>,
     /// That of the response.
     pub scaling: Scaling,
+    pub arity: Arity,
+}
+
+impl Coefficients {
+    pub fn single(columns: Vec<usize>, values: Vec<f64>, scaling: Scaling) -> Self {
+        Self { columns, values, scaling, arity: Arity::ONE }
+    }
+
+    /// On the data's scale, as a host takes them: each predictor's on `all` the columns, NaN where
+    /// there is none, and then the model's own.
+    pub fn reported(&self, design: &Design, all: &[usize]) -> Vec<f64> {
+        let (mut by_column, mut reported) = (vec![f64::NAN; design.layout.width()], Vec::new());
+        for predictor in self.arity.matrix(&self.values).col_iter() {
+            let mut values = Vec::from_iter(predictor.iter().copied());
+            design.unscale(&self.columns, &mut values, self.scaling);
+            self.columns.iter().zip(values).for_each(|(&j, value)| by_column[j] = value);
+            reported.extend(all.iter().map(|&j| by_column[j]));
+        }
+        reported.extend(&self.values[..self.arity.own]);
+        reported
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -128,18 +162,14 @@ pub trait Model: Send + Sync {
         self.coefficients(None)
     }
 
-    /// The factor of the weighted columns, whose inverse cross-products are the coefficients'
-    /// covariance but for the dispersion.
-    fn information(&self) -> Result<Option<Basis>> {
+    /// Those of an iterated fit, if it is a weighted regression.
+    fn working_weights(&self) -> Result<Option<Vec<f64>>> {
         Ok(None)
     }
 
     /// Gives `take` the independent columns, with each of some vectors whose outer products sum to
     /// the covariance of their coefficients, over the dispersion.
-    fn covariance_root(&self, take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
-        if let Some(basis) = self.information()? {
-            (0..basis.rank()).for_each(|j| take(basis.independent(), basis.inverse_column(j)));
-        }
+    fn covariance_root(&self, _take: &mut dyn FnMut(&[usize], Vec<f64>)) -> Result<()> {
         Ok(())
     }
 

@@ -19,6 +19,8 @@ const UNIT_LEVERAGE: f64 = 1e-9;
 struct Chunk {
     vectors: Mat<f64>,
     residuals: Vec<f64>,
+    /// One less the leverage that is not in `vectors`.
+    complements: Vec<f64>,
 }
 
 /// Totals over the rows, two for each list of directions.
@@ -58,7 +60,11 @@ fn sum_over_rows(
         }
         let mut residuals = rows.col_as_slice(rank).to_vec();
         axpy(-1.0, vectors.col_as_slice(rank), &mut residuals);
-        add(sums, Chunk { vectors, residuals })
+        let mut complements = vec![1.0; range.len()];
+        if let Some(means) = design.level_means {
+            axpy(-1.0, &means.leverages(range, problem.weights), &mut complements);
+        }
+        add(sums, Chunk { vectors, residuals, complements })
     })
 }
 
@@ -69,9 +75,13 @@ pub fn press(
     moves: &[Vec<Direction>],
     monitor: &Monitor,
 ) -> Result<Vec<(f64, usize)>> {
-    let sums =
-        sum_over_rows(problem, basis, moves, monitor, |sums, Chunk { vectors, residuals }| {
-            let mut base = (residuals, vec![1.0; vectors.nrows()]);
+    let sums = sum_over_rows(
+        problem,
+        basis,
+        moves,
+        monitor,
+        |sums, Chunk { vectors, residuals, complements }| {
+            let mut base = (residuals, complements);
             (0..basis.rank()).for_each(|j| shift(&mut base, vectors.col_as_slice(j), 1.0, 0.0));
             let (mut next, mut places) = (base.clone(), basis.rank() + 1..);
             for (directions, sums) in moves.iter().zip(sums.chunks_mut(2)) {
@@ -89,7 +99,8 @@ pub fn press(
                 sums[0] += sum;
                 sums[1] += unscored as f64;
             }
-        })?;
+        },
+    )?;
     Ok(sums.chunks(2).map(|sums| (sums[0], sums[1] as usize)).collect())
 }
 
@@ -106,9 +117,13 @@ pub fn press_bounds(
     kept: &[usize],
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
-    let sums =
-        sum_over_rows(problem, basis, drops, monitor, |sums, Chunk { vectors, residuals }| {
-            let mut state = (residuals.clone(), vec![1.0; residuals.len()]);
+    let sums = sum_over_rows(
+        problem,
+        basis,
+        drops,
+        monitor,
+        |sums, Chunk { vectors, residuals, complements }| {
+            let mut state = (residuals.clone(), complements);
             let (mut counted, mut places) = (0, basis.rank() + 1..);
             for ((directions, &kept), sums) in drops.iter().zip(kept).zip(sums.chunks_mut(2)) {
                 (counted..kept).for_each(|j| shift(&mut state, vectors.col_as_slice(j), 1.0, 0.0));
@@ -125,7 +140,8 @@ pub fn press_bounds(
                     .for_each(|(residual, complement)| *residual *= complement);
                 sums[1] += norm_squared(&state.0);
             }
-        })?;
+        },
+    )?;
     let bound =
         |sums: &[f64]| if sums[0] > basis.rss_floor() { sums[0] * sums[0] / sums[1] } else { 0.0 };
     Ok(sums.chunks(2).map(bound).collect())

@@ -1,14 +1,17 @@
 //! A model that is also fitted without each fold of the rows, and scored on that fold.
 
-use faer::{Mat, MatRef};
+use std::sync::Arc;
+
+use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
 use super::glm::Family;
 use super::measure::{Measure, Tally};
-use super::{AnyModel, Coefficients, Estimate, Fit, Health, Model, Sample};
+use super::{AnyModel, Arity, Coefficients, Estimate, Fit, Health, Likelihood, Model, Sample};
 use crate::design::{Move, Predictor};
 use crate::linalg::Factor;
 use crate::linalg::parallel::Strips;
+use crate::ranking::ordered_pairs;
 use crate::regression::Regression;
 use crate::{Monitor, Result};
 
@@ -19,14 +22,22 @@ pub struct HeldOut<'a> {
     pub factor: &'a Factor,
     /// The same without stand-ins for unseen levels, as the other folds' models train on it.
     pub for_training: &'a Factor,
-    /// The rows' own responses and offsets, and their loss if it is not squared error.
+    /// The rows' own responses and offsets.
     pub sample: Sample<'a>,
-    pub loss: Option<Family>,
+    pub scoring: Scoring<'a>,
     pub monitor: &'a Monitor,
 }
 
+pub enum Scoring<'a> {
+    Squares,
+    /// A loss for each row, and the deviance within the rows that sum cases.
+    Rows(Family, f64),
+    /// A likelihood on these rows alone, which gives only their deviance.
+    Whole(Arc<dyn Likelihood + 'a>),
+}
+
 impl HeldOut<'_> {
-    /// A tally for each column of coefficients, which has a row for every column of the design.
+    /// A tally for each column of coefficients, which has those of every column of the design.
     pub fn score(
         &self,
         coefficients: MatRef<f64>,
@@ -35,7 +46,21 @@ impl HeldOut<'_> {
     ) -> Result<Vec<Tally>> {
         let Regression { design, weights, scaling, .. } = *self.problem;
         let (width, models) = coefficients.shape();
-        if self.loss.is_none() && measure != Measure::AbsoluteError {
+        let (loss, within) = match &self.scoring {
+            Scoring::Squares => (None, 0.0),
+            Scoring::Rows(family, within) => (Some(*family), *within),
+            Scoring::Whole(likelihood) => {
+                let (set, weights) =
+                    (design.select((0..design.layout.width()).collect()), likelihood.weights());
+                let tally = |own: ColRef<f64>| {
+                    let total =
+                        likelihood.slope(weights, &set, &Vec::from_iter(own.iter().copied()))?.0;
+                    Ok(Tally { weight: weights.iter().sum(), total, ..Tally::default() })
+                };
+                return coefficients.col_iter().map(tally).collect();
+            }
+        };
+        if loss.is_none() && measure != Measure::AbsoluteError {
             let factor = self.factor.view();
             let (fitted, weight) =
                 (factor.subcols(0, width) * coefficients, factor.col(0).squared_norm_l2());
@@ -52,6 +77,19 @@ impl HeldOut<'_> {
         let coefficients = Mat::from_fn(used.len(), models, |i, j| coefficients[(used[i], j)]);
         let set = design.select(used);
         let predictor = Predictor::new(design, &set, coefficients.as_ref());
+        if measure == Measure::Auc {
+            let Sample { response, offset, .. } = self.sample;
+            let products = design.product(&set, coefficients.as_ref());
+            let tally = |j: usize| {
+                let scores =
+                    Vec::from_iter((0..response.len()).map(|row| {
+                        products[row * models + j] + offset.map_or(0.0, |own| own[row])
+                    }));
+                let (total, weight) = ordered_pairs(response, &scores, weights);
+                Tally { weight, total, ..Tally::default() }
+            };
+            return Ok((0..models).map(tally).collect());
+        }
         let start = || vec![Tally::default(); models];
         let parts = Strips::light(design.count()).fold(self.monitor, start, |tallies, range| {
             let mut products = vec![0.0; range.len() * models];
@@ -59,7 +97,7 @@ impl HeldOut<'_> {
             for (row, products) in range.zip(products.chunks(models)) {
                 let weight = weights.map_or(1.0, |weights| weights[row]);
                 for (tally, &product) in tallies.iter_mut().zip(products) {
-                    let (y, prediction) = match self.loss {
+                    let (y, prediction) = match loss {
                         None => (
                             self.problem.response[row],
                             (product / scaling.scale + scaling.shift, f64::NAN),
@@ -77,7 +115,9 @@ impl HeldOut<'_> {
                 }
             }
         })?;
-        Ok(merged(parts))
+        let inside =
+            Tally { total: f64::from(measure == Measure::Deviance) * within, ..Tally::default() };
+        Ok(merged(parts).into_iter().map(|tally| tally.merge(inside)).collect())
     }
 }
 
@@ -122,13 +162,19 @@ impl<'a> Validated<'a> {
     fn tallies(&self, moves: &[Option<Move>]) -> Result<Vec<Tally>> {
         let score = |(model, held_out): &(AnyModel, &HeldOut)| {
             let width = held_out.problem.design.layout.width();
+            let arity =
+                if let Scoring::Whole(own) = &held_out.scoring { own.arity() } else { Arity::ONE };
             // Batches keep the matrix of coefficients small when there are thousands of candidates.
             let batch = |moves: &[Option<Move>]| {
-                let mut matrix = Mat::zeros(width, moves.len());
+                let mut matrix = Mat::zeros(arity.count(width), moves.len());
                 for (j, &step) in moves.iter().enumerate() {
                     let own =
                         model.coefficients(step)?.expect("a validated model has coefficients");
-                    own.columns.iter().zip(own.values).for_each(|(&i, b)| matrix[(i, j)] = b);
+                    arity
+                        .places(own.columns)
+                        .into_iter()
+                        .zip(own.values)
+                        .for_each(|(i, b)| matrix[(i, j)] = b);
                 }
                 held_out.score(matrix.as_ref(), self.measure, self.threshold)
             };
@@ -172,10 +218,7 @@ impl Model for Validated<'_> {
 
     /// The deviance says nothing of the held-out rows, so the measure could be perfect.
     fn suppose(&self, rank: usize, deviance: f64) -> Fit {
-        Fit {
-            measure: f64::from(self.measure.is_classification()),
-            ..self.whole.suppose(rank, deviance)
-        }
+        Fit { measure: f64::from(self.measure.is_score()), ..self.whole.suppose(rank, deviance) }
     }
 
     fn noise(&self) -> f64 {
@@ -212,6 +255,10 @@ impl Model for Validated<'_> {
             health.unconverged = health.unconverged.or(model.health()?.unconverged);
         }
         Ok(health)
+    }
+
+    fn coefficients(&self, step: Option<Move>) -> Result<Option<Coefficients>> {
+        self.whole.coefficients(step)
     }
 
     fn final_coefficients(&self) -> Result<Option<Coefficients>> {

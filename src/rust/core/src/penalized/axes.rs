@@ -23,6 +23,8 @@ pub struct Grouping {
     /// What multiplies each group's penalty. Its axes shrink by the root of that, so that the ridge
     /// is the same on all.
     pub factors: Vec<f64>,
+    /// See [`Group::sign`].
+    pub signs: Vec<f64>,
 }
 
 pub struct Axes<'a> {
@@ -136,7 +138,12 @@ impl<'a> Axes<'a> {
             } else {
                 (rank as f64 * self.grouping.factors[group]).sqrt()
             };
-            Group { id: self.grouping.places[group].start, range: end - rank..end, weight }
+            Group {
+                id: self.grouping.places[group].start,
+                range: end - rank..end,
+                weight,
+                sign: self.grouping.signs[group],
+            }
         };
         groups.map(next).collect()
     }
@@ -157,7 +164,10 @@ impl<'a> Axes<'a> {
         let first = self.grouping.places[group].start;
         let size = match self.weights[self.firsts[group]..self.firsts[group + 1]] {
             [] => 0.0,
-            [weight] => (weight * (products[first] - self.means[first] * products[0])).abs(),
+            [weight] => {
+                let slope = weight * (products[first] - self.means[first] * products[0]);
+                if slope * self.grouping.signs[group] > 0.0 { 0.0 } else { slope.abs() }
+            }
             _ => {
                 let squares: f64 = self.project(group, products).map(|slope| slope * slope).sum();
                 (squares / self.of(group).len() as f64).sqrt()

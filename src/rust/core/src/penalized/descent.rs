@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::newton::Lasting;
 use super::penalty::{Group, Penalty};
-use super::quadratic::{Curvature, Quadratic};
+use super::quadratic::{Curvature, Position, Quadratic};
 use crate::linalg::vector::{axpy, dot, norm_squared};
 
 use crate::{Monitor, Result};
@@ -18,6 +18,18 @@ pub trait Loss {
     fn write_root(&self, beta: &[f64], root: &mut Mat<f64>) -> Result<()>;
 
     fn curvature(&self) -> Curvature;
+
+    /// The least point of the loss's `quadratic` at `beta`.
+    fn step(
+        &self,
+        quadratic: &Quadratic,
+        beta: &[f64],
+        tolerance: f64,
+        lasting: &mut Lasting,
+        monitor: &Monitor,
+    ) -> Result<Position> {
+        quadratic.minimise(beta, 0.02 * tolerance, lasting, monitor)
+    }
 }
 
 /// What one step along the path asks of one fit.
@@ -36,7 +48,7 @@ pub struct Descent {
     /// The loss and its gradient are those at `anchor`, which is within tolerance of `beta`.
     pub value: f64,
     pub gradient: Vec<f64>,
-    anchor: Vec<f64>,
+    pub anchor: Vec<f64>,
     root: Mat<f64>,
     lasting: Lasting,
 }
@@ -47,6 +59,12 @@ impl Descent {
         loss.write_root(&beta, &mut root)?;
         let (anchor, lasting) = (beta.clone(), Lasting::default());
         Ok(Self { groups, anchor, beta, converged: true, value, gradient, root, lasting })
+    }
+
+    /// The least lasso penalty that keeps the penalised groups at zero, while they are.
+    pub fn steepest(&self) -> f64 {
+        let penalised = self.groups.iter().filter(|group| group.weight > 0.0);
+        penalised.map(|group| group.pull(&self.gradient)).fold(0.0, f64::max)
     }
 
     /// Carries on with other groups of the same loss.
@@ -64,7 +82,7 @@ impl Descent {
             let (root, gradient, groups) = (&self.root, &self.gradient[..], &self.groups[..]);
             let quadratic = Quadratic { root, curvature, gradient, groups, penalty };
             let minimum =
-                quadratic.minimise(&self.anchor, 0.02 * tolerance, &mut self.lasting, monitor)?;
+                loss.step(&quadratic, &self.anchor, tolerance, &mut self.lasting, monitor)?;
             let distance = norm_squared(&minimum.image).sqrt();
             (self.beta, self.converged) = (minimum.beta, minimum.converged);
             if distance <= tolerance || !self.converged {

@@ -1,6 +1,5 @@
 //! What a path asks of the fit to all the rows and those without each fold.
 
-use super::axes::Axes;
 use super::descent::{Aim, Descent};
 use super::penalty::{Group, length};
 use crate::Result;
@@ -29,16 +28,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn new(axes: &Axes, groups: &[usize], beta: &[f64]) -> Self {
-        let size = |(&id, group): (&usize, Group)| match &beta[group.range] {
+    pub(super) fn new<'g>(
+        coefficients: Vec<f64>,
+        groups: impl Iterator<Item = (usize, &'g Group)>,
+        beta: &[f64],
+    ) -> Self {
+        let size = |(id, group): (usize, &Group)| match &beta[group.range.clone()] {
             [one] => (id, *one),
             several => (id, length(several)),
         };
-        let sizes = groups.iter().zip(axes.arrange(groups.iter().copied())).map(size);
-        Self {
-            coefficients: axes.coefficients(groups.iter().copied(), beta),
-            sizes: sizes.filter(|size| size.1 != 0.0).collect(),
-        }
+        Self { coefficients, sizes: groups.map(size).filter(|size| size.1 != 0.0).collect() }
     }
 }
 

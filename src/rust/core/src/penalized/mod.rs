@@ -9,14 +9,17 @@ mod descent;
 mod fits;
 mod newton;
 mod penalty;
+mod predictors;
 mod quadratic;
 mod schedule;
+mod sparse;
 mod tall;
 mod training;
 mod wide;
 
 pub use axes::Grouping;
 pub use schedule::{Schedule, Stop, mean_and_error};
+pub use sparse::Sparse;
 pub use tall::Tall;
 pub use training::Outcome;
 pub use wide::Wide;

@@ -100,7 +100,7 @@ impl Quadratic<'_> {
                 id: group.id + i,
                 place: group.range.start + i,
                 pull: rate * b,
-                has_corner: lasso > 0.0 && own.len() == 1,
+                has_corner: (lasso > 0.0 || group.sign != 0.0) && own.len() == 1,
                 is_penalised: group.weight > 0.0,
             }));
         }

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::penalty::{Group, Penalty, length};
+use super::penalty::{Group, Penalty, length, shrinkage};
 use crate::linalg::vector::{axpy, dot, norm_squared};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,7 +90,7 @@ impl Quadratic<'_> {
             }
             let curvature = at.curvatures[g];
             pull.iter_mut().zip(&at.beta[range.clone()]).for_each(|(z, b)| *z += curvature * b);
-            let shrink = (1.0 - lasso / length(&pull)).max(0.0) / (curvature + ridge);
+            let shrink = shrinkage(&pull, group.sign, curvature, (lasso, ridge));
             for (j, z) in range.zip(&pull) {
                 let change = shrink * z - std::mem::replace(&mut at.beta[j], shrink * z);
                 axpy(change, self.column(j), &mut at.image);

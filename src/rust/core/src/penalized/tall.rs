@@ -1,19 +1,17 @@
 //! Fits with many more rows than columns. Least squares needs only the folds' cross-products, and
 //! a likelihood reads the rows in place.
 
-use std::ops::Range;
-
 use faer::{Mat, MatRef, Side};
 use rayon::prelude::*;
 
 use super::axes::{Axes, Grouping};
 use super::descent::{Aim, Descent, Loss};
 use super::fits::{FoldFits, Snapshot, fold_weights};
-use super::penalty::length;
+use super::predictors::PredictorAxes;
 use super::quadratic::Curvature;
 use crate::design::ColumnSet;
 use crate::linalg::vector::{axpy, dot};
-use crate::model::{HeldOut, Likelihood, Measure};
+use crate::model::{Arity, HeldOut, Likelihood, Measure, Scoring};
 use crate::{Error, Monitor, Result};
 
 enum Source<'a> {
@@ -24,30 +22,22 @@ enum Source<'a> {
 }
 
 struct Training<'a> {
-    axes: Axes<'a>,
+    axes: PredictorAxes<'a>,
     source: Source<'a>,
 }
 
 impl Training<'_> {
-    fn groups(&self) -> Range<usize> {
-        0..self.axes.grouping.places.len()
-    }
-
-    fn project(&self, products: &[f64]) -> Vec<f64> {
-        self.groups().flat_map(|group| self.axes.project(group, products)).collect()
-    }
-
     /// The matrix with each column projected, transposed.
     fn project_all(&self, matrix: &Mat<f64>, count: usize) -> Mat<f64> {
         let rows: Vec<Vec<f64>> =
-            (0..count).map(|j| self.project(matrix.col_as_slice(j))).collect();
+            (0..count).map(|j| self.axes.project(matrix.col_as_slice(j))).collect();
         Mat::from_fn(count, rows.first().map_or(0, Vec::len), |i, j| rows[i][j])
     }
 }
 
 impl Loss for Training<'_> {
     fn evaluate(&self, beta: &[f64]) -> Result<(f64, Vec<f64>)> {
-        let mut coefficients = self.axes.coefficients(self.groups(), beta);
+        let mut coefficients = self.axes.coefficients(beta);
         let (deviance, gradient) = match &self.source {
             Source::Rows { likelihood, set, weights } => {
                 likelihood.slope(weights, set, &coefficients)?
@@ -61,15 +51,15 @@ impl Loss for Training<'_> {
                 (dot(&coefficients, &products), products)
             }
         };
-        Ok((0.5 * deviance, self.project(&gradient)))
+        Ok((0.5 * deviance, self.axes.project(&gradient)))
     }
 
     fn write_root(&self, beta: &[f64], root: &mut Mat<f64>) -> Result<()> {
-        let width = self.axes.grouping.columns.len();
+        let width = self.axes.arity.count(self.axes.axes.grouping.columns.len());
         let half = match &self.source {
             Source::Moments(moments) => self.project_all(moments, width),
             Source::Rows { likelihood, set, weights } => {
-                let coefficients = self.axes.coefficients(self.groups(), beta);
+                let coefficients = self.axes.coefficients(beta);
                 self.project_all(&likelihood.curvature(weights, set, &coefficients)?, width)
             }
         };
@@ -130,12 +120,10 @@ impl<'a> Tall<'a> {
             let weight = moments[(0, 0)];
             moments /= weight;
             let axes = Axes::new(grouping, |i, j| moments[(i, j)], monitor)?;
-            let groups = axes.arrange(0..grouping.places.len());
-            let mut beta = vec![0.0; groups.last().map_or(0, |group| group.range.end)];
+            let axes =
+                PredictorAxes { axes, arity: likelihood.map_or(Arity::ONE, |own| own.arity()) };
+            let (groups, beta) = axes.arrange(&likelihood.map_or(vec![0.0], |own| own.level()));
             let source = likelihood.map_or(Source::Moments(moments), |likelihood| {
-                if grouping.intercept {
-                    beta[0] = likelihood.level();
-                }
                 let weights = fold_weights(Some(likelihood.weights()), folds, fold);
                 let set = likelihood.design().select(grouping.columns.clone());
                 Source::Rows { likelihood, set, weights }
@@ -163,21 +151,32 @@ impl FoldFits for Tall<'_> {
     }
 
     fn steepest(&self) -> f64 {
-        let Descent { groups, gradient, .. } = &self.fits[0].1;
-        let penalised = groups.iter().filter(|group| group.weight > 0.0);
-        penalised.map(|g| length(&gradient[g.range.clone()]) / g.weight).fold(0.0, f64::max)
+        self.fits[0].1.steepest()
     }
 
     fn snapshot(&self) -> Snapshot {
         let (training, descent) = &self.fits[0];
-        Snapshot::new(&training.axes, &training.groups().collect::<Vec<_>>(), &descent.beta)
+        let groups =
+            descent.groups.iter().enumerate().take(training.axes.axes.grouping.places.len());
+        Snapshot::new(training.axes.coefficients(&descent.beta), groups, &descent.beta)
     }
 
     fn held_out(&self) -> Result<Vec<(f64, f64)>> {
         let score = |((training, descent), part): (&(Training, Descent), &HeldOut)| {
+            // What a fold adds to the deviance of the other rows also serves where rows are coupled.
+            if let (Source::Rows { likelihood, set, .. }, Scoring::Whole(own)) =
+                (&training.source, &part.scoring)
+            {
+                let [all, weight] = [likelihood.weights(), own.weights()]
+                    .map(|weights| weights.iter().sum::<f64>());
+                let deviance = likelihood
+                    .slope(likelihood.weights(), set, &training.axes.coefficients(&descent.anchor))?
+                    .0;
+                return Ok(((deviance - 2.0 * descent.value * (all - weight)) / weight, weight));
+            }
             let mut all = vec![0.0; part.factor.norms.len() - 1];
-            let own = training.axes.coefficients(training.groups(), &descent.beta);
-            training.axes.grouping.columns.iter().zip(own).for_each(|(&j, b)| all[j] = b);
+            let own = training.axes.coefficients(&descent.beta);
+            training.axes.axes.grouping.columns.iter().zip(own).for_each(|(&j, b)| all[j] = b);
             let all = MatRef::from_column_major_slice(&all, all.len(), 1);
             let tally = part.score(all, Measure::Deviance, 0.5)?[0];
             Ok((Measure::Deviance.value(tally), tally.weight))

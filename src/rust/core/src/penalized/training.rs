@@ -8,7 +8,7 @@ use super::quadratic::Curvature;
 use crate::Result;
 use crate::linalg::Scaling;
 use crate::linalg::vector::{axpy, dot, standardise};
-use crate::model::glm::{Distribution, Family, Link, Point};
+use crate::model::glm::{Distribution, Family, Link};
 
 /// What the fits predict. Least squares is the Gaussian family on the scaled response.
 pub struct Outcome<'a> {
@@ -29,27 +29,70 @@ pub struct Training<'a> {
     pub columns: Mat<f64>,
 }
 
+impl Outcome<'_> {
+    /// The linear predictors before any column's part.
+    pub fn offsets(&self) -> Vec<f64> {
+        self.offset.map_or_else(|| vec![0.0; self.response.len()], <[f64]>::to_vec)
+    }
+
+    /// The loss under `weights`, and its derivative in each row's linear predictor.
+    pub fn residuals(&self, weights: &[f64], mut etas: Vec<f64>) -> (f64, Vec<f64>) {
+        let mut loss = 0.0;
+        for ((eta, &weight), &y) in etas.iter_mut().zip(weights).zip(self.response) {
+            let point = (weight > 0.0).then(|| self.family.at(y, *eta));
+            loss += point.map_or(0.0, |point| 0.5 * weight * point.deviance);
+            *eta = point.map_or(0.0, |point| weight * point.gradient(y));
+        }
+        (loss, etas)
+    }
+
+    /// Each row's weighted second derivative.
+    pub fn curvatures(&self, weights: &[f64], mut etas: Vec<f64>) -> Vec<f64> {
+        for ((eta, &weight), &y) in etas.iter_mut().zip(weights).zip(self.response) {
+            *eta = if weight > 0.0 {
+                weight * self.family.curvature(y, *eta, &self.family.at(y, *eta)).0
+            } else {
+                0.0
+            };
+        }
+        etas
+    }
+
+    /// A fold's mean deviance, and its weight.
+    pub fn held_out(&self, folds: &[i32], fold: usize, etas: &[f64]) -> (f64, f64) {
+        let (mut total, mut weight) = (0.0, 0.0);
+        for row in (0..folds.len()).filter(|&row| folds[row] as usize == fold) {
+            let (own, deviance) = (
+                self.weights.map_or(1.0, |weights| weights[row]),
+                self.family.at(self.response[row], etas[row]).deviance,
+            );
+            total += own * if deviance.is_nan() { f64::INFINITY } else { deviance };
+            weight += own;
+        }
+        (self.unit * total / weight, weight)
+    }
+
+    pub fn curvature(&self) -> Curvature {
+        match self.family {
+            Family { distribution: Distribution::Gaussian, link: Link::Power(1.0) } => {
+                Curvature::Constant
+            }
+            _ => Curvature::Cheap,
+        }
+    }
+}
+
 impl Training<'_> {
-    /// Each row's response, linear predictor and point.
-    pub fn points(&self, beta: &[f64]) -> impl Iterator<Item = (f64, f64, Point)> + '_ {
-        let Outcome { family, response, offset, .. } = *self.outcome;
-        let mut eta = offset.map_or_else(|| vec![0.0; response.len()], <[f64]>::to_vec);
+    pub fn predictors(&self, beta: &[f64]) -> Vec<f64> {
+        let mut eta = self.outcome.offsets();
         for (j, &b) in beta.iter().enumerate().filter(|entry| *entry.1 != 0.0) {
             axpy(b, self.columns.col_as_slice(j), &mut eta);
         }
-        response.iter().zip(eta).map(move |(&y, eta)| (y, eta, family.at(y, eta)))
+        eta
     }
 
-    /// The loss, and its derivative in each row's linear predictor.
     pub fn residuals(&self, beta: &[f64]) -> (f64, Vec<f64>) {
-        let (mut loss, mut residuals) = (0.0, self.weights.clone());
-        for (weight, (y, _, point)) in residuals.iter_mut().zip(self.points(beta)) {
-            if *weight > 0.0 {
-                loss += 0.5 * *weight * point.deviance;
-                *weight *= point.gradient(y);
-            }
-        }
-        (loss, residuals)
+        self.outcome.residuals(&self.weights, self.predictors(beta))
     }
 }
 
@@ -60,11 +103,8 @@ impl Loss for Training<'_> {
     }
 
     fn write_root(&self, beta: &[f64], out: &mut Mat<f64>) -> Result<()> {
-        let root = |(&weight, (y, eta, point)): (&f64, (f64, f64, Point))| match weight {
-            0.0 => 0.0,
-            _ => (weight * self.outcome.family.curvature(y, eta, &point).0).sqrt(),
-        };
-        let roots: Vec<f64> = self.weights.iter().zip(self.points(beta)).map(root).collect();
+        let mut roots = self.outcome.curvatures(&self.weights, self.predictors(beta));
+        roots.iter_mut().for_each(|own| *own = own.sqrt());
         resize(out, roots.len(), beta.len());
         for j in 0..beta.len() {
             let column = self.columns.col_as_slice(j);
@@ -74,12 +114,7 @@ impl Loss for Training<'_> {
     }
 
     fn curvature(&self) -> Curvature {
-        match self.outcome.family {
-            Family { distribution: Distribution::Gaussian, link: Link::Power(1.0) } => {
-                Curvature::Constant
-            }
-            _ => Curvature::Cheap,
-        }
+        self.outcome.curvature()
     }
 }
 

@@ -78,6 +78,7 @@ impl Fit<'_> {
             id: columns.ncols() + j,
             range: j..j + 1,
             weight: 1.0,
+            sign: 0.0,
         }));
         let beta = (0..end).map(|j| if j < start { self.descent.beta[j] } else { 0.0 }).collect();
         self.descent = Descent::new(&self.training, groups, beta)?;
@@ -186,7 +187,9 @@ impl FoldFits for Wide<'_> {
         while !pending.is_empty() {
             let solve = |(fold, fit): &mut (usize, &mut Fit)| {
                 let (aim, lasso) = (aims[*fold], aims[*fold].penalty.lasso);
-                if lasso == 0.0 && columns.ncols() > columns.nrows() && fit.rotation.is_none() {
+                let is_ridge =
+                    lasso == 0.0 && fit.axes.grouping.signs.iter().all(|&sign| sign == 0.0);
+                if is_ridge && columns.ncols() > columns.nrows() && fit.rotation.is_none() {
                     fit.rotate(columns, *fold == 0)?;
                 } else if fit.rotation.is_none() {
                     // The strong rule: a pull seldom changes faster than the penalty does.
@@ -226,21 +229,21 @@ impl FoldFits for Wide<'_> {
             let principal = beta.split_off(beta.len() - rotation.ncols());
             beta.extend((rotation * ColRef::from_slice(&principal)).iter());
         }
-        Snapshot::new(axes, working, &beta)
+        let groups = axes.arrange(working.iter().copied());
+        Snapshot::new(
+            axes.coefficients(working.iter().copied(), &beta),
+            working.iter().copied().zip(&groups),
+            &beta,
+        )
     }
 
     fn held_out(&self) -> Result<Vec<(f64, f64)>> {
         let score = |(fold, fit): (usize, &Fit)| {
-            let (outcome, mut total, mut weight) = (fit.training.outcome, 0.0, 0.0);
-            for (row, (_, _, point)) in fit.training.points(&fit.descent.beta).enumerate() {
-                if self.folds[row] as usize == fold {
-                    let own = outcome.weights.map_or(1.0, |weights| weights[row]);
-                    total +=
-                        own * if point.deviance.is_nan() { f64::INFINITY } else { point.deviance };
-                    weight += own;
-                }
-            }
-            (outcome.unit * total / weight, weight)
+            fit.training.outcome.held_out(
+                self.folds,
+                fold,
+                &fit.training.predictors(&fit.descent.beta),
+            )
         };
         Ok(self.fits.par_iter().enumerate().skip(1).map(score).collect())
     }

@@ -108,6 +108,9 @@ impl Sums {
 pub fn gram(problem: &Regression, set: &ColumnSet, monitor: &Monitor) -> Result<Mat<f64>> {
     const CHUNK: usize = 320;
     let design = problem.design;
+    if set.columns.iter().any(|&column| design.sparse(column).is_some()) {
+        return super::sparse::gram(problem, set, monitor);
+    }
     let size = set.columns.len() + 1;
     let dense: Vec<usize> = set.dense.iter().copied().chain([size - 1]).collect();
     let cells: Vec<usize> = set.coded.iter().map(|c| design.layout.blocks()[c.0].cells).collect();

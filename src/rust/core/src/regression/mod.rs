@@ -1,6 +1,7 @@
 //! Reads the rows once, into a small matrix with the same cross-products.
 
 pub mod gram;
+mod sparse;
 
 use std::ops::Range;
 

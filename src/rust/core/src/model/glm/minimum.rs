@@ -5,6 +5,7 @@ use fastrand::Rng;
 use super::{Problem, Reported, Solution};
 use crate::design::ColumnSet;
 use crate::linalg::cholesky::Cholesky;
+use crate::model::newton::{Effort, newton};
 use crate::{Error, Result};
 
 /// A loss that is not convex can have rival minima. They are common only in small samples, where
@@ -24,6 +25,18 @@ fn lower(first: Option<Solution>, second: Option<Solution>) -> Option<Solution> 
 impl Problem<'_> {
     pub fn is_small_and_bent(&self) -> bool {
         !self.family.is_convex() && self.design.count() <= SMALL_SAMPLE
+    }
+
+    fn newton(
+        &self,
+        columns: &[usize],
+        start: Vec<f64>,
+        hessian: Option<Cholesky>,
+    ) -> Result<Option<Solution>> {
+        let effort =
+            Effort { patience: if self.is_large(columns.len()) { 0.3 } else { 0.1 }, halvings: 8 };
+        Ok(newton(self, (columns, start), hessian, effort, self.monitor)?
+            .filter(|own| own.converged))
     }
 
     /// The minimum near `start`, if Newton steps can show that they have reached it.

@@ -1,7 +1,7 @@
 //! Generalised linear models, as a [`Likelihood`].
 //!
-//! `bound` and `scout` rule moves out, `newton` fits the rest from a warm start, and `minimum` does so from
-//! none, by `irls` or, where that fails, by `descent`.
+//! `bound` and `scout` rule moves out, and `minimum` fits the rest: from a warm start, or
+//! from none, by `irls` or, where that fails, by `descent`.
 
 mod bound;
 mod descent;
@@ -10,31 +10,35 @@ mod irls;
 mod link;
 mod minimum;
 mod misfit;
-mod newton;
 mod problem;
+mod profiled;
 mod scout;
 mod separation;
 
 use std::sync::Arc;
 
 use faer::Mat;
+use rayon::prelude::*;
 
 pub use family::{Convexity, Distribution, Family, Point};
 pub use irls::Control;
 pub use link::Link;
 
 use self::misfit::{Shape, improve_theta};
-use self::problem::{Observations, Problem};
+use self::problem::{Expansion, Observations, Problem};
+use self::profiled::Profiled;
 use self::scout::GlmScout;
+use super::convex::{Convex, from_columns};
+use super::newton::borrowed;
 use super::{
     Health, Likelihood, Misfit, Reported, Sample, Scout, Solution, Specification, Start, Traits,
 };
-use crate::design::{ColumnSet, Design};
+use crate::design::{ColumnSet, Design, LevelMeans};
 use crate::{Monitor, Result};
 
 /// Its sample must have weights. The extras are the linear predictor from which `glm()` starts,
 /// and then any binomial trials that differ from the weights or, if rows are `pooled`, the sum of
-/// squares within each.
+/// squares within each and perhaps the deviance.
 #[derive(Debug, Clone, Copy)]
 pub struct Glm {
     pub family: Family,
@@ -59,6 +63,20 @@ pub struct Pooled {
     pub misfit: f64,
 }
 
+impl Glm {
+    fn observations<'a>(&self, sample: Sample<'a>) -> Observations<'a> {
+        Observations {
+            response: sample.response,
+            weights: sample.weights.expect("a GLM has weights"),
+            offset: sample.offset,
+            initial: sample.extras[0],
+            trials: sample.extras.get(1).copied().filter(|_| self.pooled.is_none()),
+            pooled: self.pooled.map(|pooled| (pooled, sample.extras[1])),
+            null_intercept: self.null_intercept,
+        }
+    }
+}
+
 impl Specification for Glm {
     fn traits(&self, sample: Sample) -> Traits {
         use Distribution::*;
@@ -80,16 +98,18 @@ impl Specification for Glm {
         sample: Sample<'a>,
         monitor: &'a Monitor,
     ) -> Arc<dyn Likelihood + 'a> {
-        let data = Observations {
-            response: sample.response,
-            weights: sample.weights.expect("a GLM has weights"),
-            offset: sample.offset,
-            initial: sample.extras[0],
-            trials: sample.extras.get(1).copied().filter(|_| self.pooled.is_none()),
-            pooled: self.pooled.map(|pooled| (pooled, sample.extras[1])),
-            null_intercept: self.null_intercept,
-        };
-        Arc::new(Problem::new(design, data, self, monitor))
+        Arc::new(Problem::new(design, self.observations(sample), self, monitor))
+    }
+
+    fn deviance_within(&self, sample: Sample) -> f64 {
+        sample.extras.get(2).map_or(0.0, |deviances| deviances.iter().sum())
+    }
+
+    fn can_absorb(&self, sample: Sample) -> bool {
+        let is_unbounded = !matches!(self.family.link, Link::Power(_));
+        let is_rounded = self.family.distribution == Distribution::Binomial
+            && self.observations(sample).has_fractional_counts();
+        is_unbounded && self.family.has_rates() && !self.estimates_theta && !is_rounded
     }
 
     fn row_loss(&self) -> Option<(Family, f64)> {
@@ -100,6 +120,13 @@ impl Specification for Glm {
 impl<'a> Problem<'a> {
     fn weighted<'w>(&'w self, weights: &'w [f64]) -> Problem<'w> {
         Problem { data: Observations { weights, ..self.data }, ..*self }
+    }
+
+    fn pearson_of(&self, row: usize, point: &Point) -> f64 {
+        let gradient = point.gradient(self.data.response[row]);
+        let within =
+            self.data.pooled.map_or(0.0, |(_, squares)| squares[row] * point.ratio.powi(2));
+        (self.data.weights[row] * gradient * gradient + within) / point.information().max(1e-300)
     }
 
     fn theta(&self) -> Option<f64> {
@@ -123,8 +150,15 @@ impl Likelihood for Problem<'_> {
         self.data.pooled.map_or((self.design.count(), 0.0), |(own, _)| (own.cases, own.deviance))
     }
 
-    fn level(&self) -> f64 {
-        self.data.null_intercept
+    fn level(&self) -> Vec<f64> {
+        vec![self.data.null_intercept]
+    }
+
+    fn absorbing<'s>(&self, levels: &'s LevelMeans, term: usize) -> Option<Arc<dyn Likelihood + 's>>
+    where
+        Self: 's,
+    {
+        Some(Profiled::new(*self, levels, term).bound(self.design, self.data.weights, self.monitor))
     }
 
     fn deviance_floor(&self) -> f64 {
@@ -144,12 +178,7 @@ impl Likelihood for Problem<'_> {
         if self.is_small_and_bent() {
             return Ok(None);
         }
-        let borrowed = |(shared, places): &(Arc<Mat<f64>>, Vec<usize>)| {
-            let size = places.len();
-            self.factorise(Mat::from_fn(size, size, |i, j| shared[(places[i], places[j])]).as_ref())
-        };
-        let hessian = start.hessian.as_ref().map_or(Ok(None), borrowed)?;
-        self.refine(columns, start.coefficients.clone(), hessian)
+        self.refine(columns, start.coefficients.clone(), borrowed(start, self.monitor)?)
     }
 
     fn starts(&self, current: &Solution, neighbours: &[&[usize]]) -> Result<Vec<Option<Start>>> {
@@ -195,13 +224,7 @@ impl Likelihood for Problem<'_> {
     }
 
     fn pearson(&self, solution: &Solution) -> Result<f64> {
-        let add = |sum: &mut f64, row: usize, _, point: Point| {
-            let gradient = point.gradient(self.data.response[row]);
-            let within =
-                self.data.pooled.map_or(0.0, |(_, squares)| squares[row] * point.ratio.powi(2));
-            *sum += (self.data.weights[row] * gradient * gradient + within)
-                / point.information().max(1e-300);
-        };
+        let add = |sum: &mut f64, row: usize, _, point: Point| *sum += self.pearson_of(row, &point);
         let set = self.design.select(solution.columns.clone());
         Ok(self.fold_rows(&set, &solution.coefficients, add)?.iter().sum())
     }
@@ -213,6 +236,34 @@ impl Likelihood for Problem<'_> {
             theta: self.theta(),
             ..Health::default()
         })
+    }
+
+    fn group_slopes(
+        &self,
+        set: &ColumnSet,
+        at: &[f64],
+        groups: (&[u32], usize),
+    ) -> Result<Mat<f64>> {
+        let Expansion { curvatures, residuals, .. } = self.expand(set, at)?;
+        let slopes = Vec::from_iter(
+            curvatures.iter().zip(residuals).map(|(curvature, residual)| -curvature * residual),
+        );
+        Ok(from_columns(&self.design.group_sums(set, groups, &slopes)))
+    }
+
+    fn row_derivatives(&self, predictors: &[f64]) -> Option<(f64, Vec<f64>, Vec<f64>)> {
+        let Observations { response, weights, offset, .. } = self.data;
+        let row = |(row, predictor): (usize, &f64)| {
+            let point =
+                self.family.at(response[row], predictor + offset.map_or(0.0, |offset| offset[row]));
+            (
+                weights[row] * point.deviance,
+                (weights[row] * point.gradient(response[row]), weights[row] * point.information()),
+            )
+        };
+        let (deviances, (slopes, curvatures)): (Vec<f64>, _) =
+            predictors.par_iter().enumerate().with_min_len(4096).map(row).unzip();
+        Some((deviances.iter().sum(), slopes, curvatures))
     }
 
     fn slope(&self, weights: &[f64], set: &ColumnSet, at: &[f64]) -> Result<(f64, Vec<f64>)> {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use rayon::prelude::*;
 
 use super::{Control, Convexity, Family, Glm, Point, Pooled};
 use crate::design::{ColumnSet, Design, Predictor};
 use crate::linalg::Scaling;
 use crate::linalg::parallel::Strips;
+use crate::model::newton::with_ridge;
 use crate::model::{CHEAP_REFIT, Solution};
 use crate::regression::Regression;
 use crate::regression::gram::gram;
@@ -209,18 +210,9 @@ impl<'a> Problem<'a> {
         Regression { design: self.design, response, weights: Some(weights), scaling: Scaling::NONE }
     }
 
-    /// The Hessian of half the deviance; its last column is minus the gradient. A tiny ridge keeps
-    /// coefficients from drifting on along directions that separation has made flat.
+    /// The Hessian of half the deviance; its last column is minus the gradient.
     pub fn hessian(&self, set: &ColumnSet, expansion: &Expansion) -> Result<Mat<f64>> {
         let problem = self.regression(&expansion.residuals, &expansion.curvatures);
-        let mut hessian = gram(&problem, set, self.monitor)?;
-        let size = set.columns.len();
-        let ridge = ridge(hessian.submatrix(0, 0, size, size));
-        (0..size).for_each(|j| hessian[(j, j)] += ridge);
-        Ok(hessian)
+        gram(&problem, set, self.monitor).map(with_ridge)
     }
-}
-
-pub(super) fn ridge(hessian: MatRef<f64>) -> f64 {
-    1e-13 * (0..hessian.ncols()).map(|j| hessian[(j, j)]).fold(0.0, f64::max)
 }

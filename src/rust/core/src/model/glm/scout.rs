@@ -1,6 +1,6 @@
 //! Bounds for a long search on many rows, from one Hessian that is kept while it stays near.
 //!
-//! The argument of `bound` holds with the curvatures `v` of an earlier fit in the place of `w`, as
+//! The argument of `neighbourhood` holds with the curvatures `v` of an earlier fit in the place of `w`, as
 //! `u = g + a v d` is then orthogonal to the neighbour's columns. Each row's `d` counts `v / w` times
 //! inside the conjugate. A first bound needs no pass over the rows: it takes the largest such ratio,
 //! and the most that any row's `d` could be. A search can then ask for the true sums of a few.
@@ -10,10 +10,10 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::bound::{Moments, Neighbourhood, Proposal};
 use super::problem::{Expansion, Problem};
 use crate::Result;
 use crate::design::ColumnSet;
+use crate::model::neighbourhood::{Moments, Neighbourhood, Proposal, gather};
 use crate::model::{Scout, Solution, Start};
 
 /// The Hessian is renewed when a row's curvature has changed by this factor.
@@ -76,7 +76,7 @@ impl Scout for GlmScout<'_> {
     ) -> Result<Vec<Option<Start>>> {
         let (problem, design) = (self.problem, self.problem.design);
         self.last = None;
-        let (set, batch) = problem.gather(current, neighbours, usize::MAX);
+        let (set, batch) = gather(design, current, neighbours, usize::MAX);
         // Most products among many outsiders would never be used.
         let reads = |set: &ColumnSet| set.dense.len() + set.coded.len();
         if reads(&set) > (4 * reads(&design.select(current.columns.clone()))).max(128) {
@@ -101,7 +101,7 @@ impl Scout for GlmScout<'_> {
         });
         let rate = rates.reduce(|| 0.0, f64::max);
         self.anchor = Some(anchor);
-        let Some(around) = Neighbourhood::new(&problem, current, hessian)? else {
+        let Some(around) = Neighbourhood::new(problem.monitor, current, hessian)? else {
             return Ok(batch.iter().map(|_| None).collect());
         };
         let proposals: Vec<_> =

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
-use crate::criterion::Criterion;
+use crate::criterion::{Criterion, Kind};
 use crate::model::{Fit, Model};
 
 /// Searches work to this relative accuracy in the deviance. Models that close to a place on the
@@ -88,6 +88,13 @@ impl<'b> Board<'b> {
         let cutoff = self.invert(size, rank, list.limit);
         slot.store(cutoff.to_bits(), Relaxed);
         cutoff
+    }
+
+    /// If all models compete by a price for each coefficient, the cutoff depends on the rank alone,
+    /// and is convex in it.
+    pub fn is_by_rank(&self) -> bool {
+        !self.goal.by_size
+            && matches!(self.criterion.kind, Kind::Penalised { .. } | Kind::Cp { .. })
     }
 
     /// Bisects on the bits of the deviance, which are ordered as its values are.

@@ -2,8 +2,9 @@
 //! the columns that may still be dropped. Dropping a set `S` of them costs `b_S' inv(V_SS) b_S`.
 
 use super::few::{FEW, least_costs};
+use super::shares::shares;
 use crate::linalg::Basis;
-use crate::linalg::vector::{dot, vectorised};
+use crate::linalg::vector::{axpy, dot, vectorised};
 
 /// Lower bounds on what dropping a term adds to the deviance.
 #[derive(Debug, Clone, Copy)]
@@ -14,6 +15,18 @@ pub struct Price {
     pub share: f64,
     /// The term keeps the search off the fast state, so it should be decided first.
     pub is_urgent: bool,
+}
+
+impl Price {
+    /// See [`shares`].
+    pub fn of_products(products: Vec<f64>, worths: &[f64]) -> Vec<Self> {
+        let costs = Vec::from_iter(products.iter().step_by(worths.len() + 1).copied());
+        costs
+            .into_iter()
+            .zip(shares(products, worths))
+            .map(|(cost, share)| Self { cost, share, is_urgent: false })
+            .collect()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -52,7 +65,10 @@ impl Inverse {
 
     /// Prices each term. For any positive `u`, `V` is at most the diagonal matrix with entries
     /// `sum_k |V_jk| u_k / u_j`, which gives shares that add up to a bound for any set of terms.
-    pub fn prices(&self) -> Vec<Price> {
+    pub fn prices(&self, worths: impl FnOnce() -> Vec<f64>) -> Vec<Price> {
+        if !self.firsts.is_empty() {
+            return self.group_prices(&worths());
+        }
         let (size, b) = (self.coefficients.len(), &self.coefficients);
         let diagonal = |j: usize| self.matrix[j * (size + 1)];
         let weights: Vec<f64> = (0..size).map(|j| b[j].abs() / diagonal(j) + 1e-150).collect();
@@ -66,22 +82,51 @@ impl Inverse {
             },
         );
         let share = |j: usize| b[j] * b[j] * (weights[j] / sums[j]);
-        if self.firsts.is_empty() {
-            return (0..size)
-                .map(|j| Price {
-                    cost: b[j] * b[j] / diagonal(j),
-                    share: share(j),
-                    is_urgent: false,
-                })
-                .collect();
+        (0..size)
+            .map(|j| Price { cost: b[j] * b[j] / diagonal(j), share: share(j), is_urgent: false })
+            .collect()
+    }
+
+    /// The solution of `V z = b` within one term's columns, by elimination.
+    fn force(&self, term: usize) -> Vec<f64> {
+        let (size, own) = (self.coefficients.len(), self.columns(term));
+        let mut z = self.coefficients[own.clone()].to_vec();
+        let mut rows = Vec::from_iter(
+            own.clone().flat_map(|i| &self.matrix[i * size..][own.clone()]).copied(),
+        );
+        let width = z.len();
+        for k in 0..width {
+            let (pivot, later) = rows[k * width..].split_at_mut(width);
+            for (i, row) in (k + 1..).zip(later.chunks_exact_mut(width)) {
+                let ratio = pivot[i] / pivot[k];
+                row[i..].iter_mut().zip(&pivot[i..]).for_each(|(x, p)| *x -= ratio * p);
+                z[i] -= ratio * z[k];
+            }
         }
-        let price = |term: usize| Price {
-            cost: self.select(&[term]).without_first(self.columns(term).len()).deviance
-                - self.deviance,
-            share: self.columns(term).map(share).sum(),
-            is_urgent: false,
-        };
-        (0..self.firsts.len() - 1).map(price).collect()
+        for k in (0..width).rev() {
+            z[k] = (z[k] - (k + 1..width).map(|j| rows[k * width + j] * z[j]).sum::<f64>())
+                / rows[k * (width + 1)];
+        }
+        z
+    }
+
+    fn group_prices(&self, worths: &[f64]) -> Vec<Price> {
+        let (size, count) = (self.coefficients.len(), worths.len());
+        let forces = Vec::from_iter((0..count).flat_map(|term| self.force(term)));
+        let (mut products, mut image) = (vec![0.0; count * count], vec![0.0; size]);
+        for term in 0..count {
+            let first = self.firsts[term];
+            image.fill(0.0);
+            self.columns(term).for_each(|i| {
+                axpy(forces[i], &self.matrix[i * size + first..(i + 1) * size], &mut image[first..])
+            });
+            for other in term..count {
+                let product = self.columns(other).map(|i| forces[i] * image[i]).sum();
+                (products[term * count + other], products[other * count + term]) =
+                    (product, product);
+            }
+        }
+        Price::of_products(products, worths)
     }
 
     /// See [`least_costs`]. `None` if a term has several columns.

@@ -10,6 +10,7 @@ mod inverse;
 pub mod listing;
 mod node;
 mod orthogonal;
+mod shares;
 pub mod tree;
 
 pub use board::{Board, Entry, Goal};

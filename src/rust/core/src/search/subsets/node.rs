@@ -4,7 +4,7 @@ use super::inverse::{Inverse, Price};
 use crate::Result;
 use crate::collinearity::parts_of;
 use crate::design::{Layout, Move};
-use crate::linalg::vector::norm_squared;
+use crate::linalg::vector::{dot, norm_squared};
 use crate::model::{AnyModel, LeastSquares};
 
 /// Beyond this variance inflation, updates of an inverse lose too many digits.
@@ -37,21 +37,35 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn prices(&mut self, layout: &Layout, free: &[usize]) -> Result<Vec<Price>> {
+    /// `worths` gives the deviance that each term's columns are worth to the criterion.
+    pub fn prices(
+        &mut self,
+        layout: &Layout,
+        free: &[usize],
+        worths: impl FnOnce() -> Vec<f64>,
+    ) -> Result<Vec<Price>> {
         let fitted = match self {
-            Self::Fast(state) => return Ok(state.prices()),
+            Self::Fast(state) => return Ok(state.prices(worths)),
             Self::General(fitted) => fitted,
         };
-        let is_urgent = match fitted.closed_form() {
-            Some(linear) if layout.is_settled() => urgent(linear, free),
-            _ => vec![false; free.len()],
-        };
+        if let Some(linear) = fitted.closed_form().filter(|_| layout.is_settled()) {
+            let losses = Vec::from_iter(
+                free.iter()
+                    .map(|&term| linear.basis.lost_fit(&Vec::from_iter(layout.all_columns(term)))),
+            );
+            let products =
+                losses.iter().flat_map(|a| losses.iter().map(|b| linear.unit() * dot(a, b)));
+            let prices = Price::of_products(products.collect(), &worths())
+                .into_iter()
+                .zip(urgent(linear, free));
+            return Ok(prices.map(|(price, is_urgent)| Price { is_urgent, ..price }).collect());
+        }
         let (deviance, moves) = (fitted.fit().deviance, free.iter().map(|&term| Move::Drop(term)));
         let estimates = fitted.survey(&moves.collect::<Vec<_>>())?;
         let price = |i: usize| Price {
             cost: (estimates[i].fit.deviance - deviance).max(0.0),
             share: 0.0,
-            is_urgent: is_urgent[i],
+            is_urgent: false,
         };
         Ok((0..free.len()).map(price).collect())
     }

@@ -18,6 +18,9 @@ use crate::design::Layout;
 use crate::model::{AnyModel, Factored, Fit};
 use crate::{Monitor, Result};
 
+/// A term that is dear enough to stay takes a share of this many times what its columns are worth.
+const MARGIN: f64 = 1.5;
+
 /// Gives the fit to offer for a model with these terms, rank and deviance.
 type Complete<'c> = dyn Fn(&[usize], usize, f64) -> Result<Fit> + Sync + 'c;
 
@@ -59,6 +62,8 @@ struct Plan {
     first: usize,
     /// No descendant has a smaller deviance.
     floor: f64,
+    /// The places of children that cannot pay, if that is known.
+    hopeless: Vec<bool>,
 }
 
 impl Plan {
@@ -70,9 +75,12 @@ impl Plan {
         let bound = move |m: usize| {
             (m, cost.max(known).max(share + depths[m].other_shares).max(depths[m].least_cost))
         };
-        (self.first..depths.len().min(self.order.len() - place + 1))
-            .map(bound)
-            .filter(|&(m, bound)| bound <= depths[m].room)
+        let end = if self.hopeless.get(place) == Some(&true) {
+            0
+        } else {
+            depths.len().min(self.order.len() - place + 1)
+        };
+        (self.first..end).map(bound).filter(|&(m, bound)| bound <= depths[m].room)
     }
 }
 
@@ -162,7 +170,16 @@ impl Tree<'_> {
             return Ok(None);
         }
         let ((rank, deviance), last) = (node.rank_and_deviance(), *drops.end());
-        let prices = node.prices(self.layout, free)?;
+        let is_by_width = self.is_by_width(rank);
+        let worth = if is_by_width {
+            self.board.cutoff(0, rank.saturating_sub(1)) - self.board.cutoff(0, rank)
+        } else {
+            f64::INFINITY
+        };
+        let worth_of = |i: usize| worth * self.layout.all_columns(free[i]).len() as f64;
+        let prices = node.prices(self.layout, free, || {
+            (0..free.len()).map(|i| MARGIN * worth_of(i)).collect()
+        })?;
         // Where a drop can recode other terms, a smaller model may fit better, and nothing bounds it.
         let floor = if self.layout.is_nested() { deviance } else { f64::NEG_INFINITY };
         let mut depths = self.depths(free, &prices, rank, last);
@@ -184,11 +201,58 @@ impl Tree<'_> {
                 return Ok(None);
             }
         }
-        let (order, droppable) = self.order(free, &prices, trail);
+        let key = |i: usize| {
+            if is_by_width { (prices[i].cost / worth_of(i)).max(0.0) } else { prices[i].cost }
+        };
+        let (order, droppable) = self.order(free, &prices, key, trail);
+        let hopeless = if is_by_width {
+            self.hopeless(free, &prices, &order, (rank, deviance))
+        } else {
+            Vec::new()
+        };
         let mut costs: Vec<f64> = order.iter().rev().map(|&i| prices[i].cost).collect();
         costs.sort_unstable_by(f64::total_cmp);
         (first..=last).for_each(|m| depths[m].least_cost = depths[m].least_cost.max(costs[m - 1]));
-        Ok(Some(Plan { prices, depths, order, droppable, first, floor }))
+        Ok(Some(Plan { prices, depths, order, droppable, first, floor, hopeless }))
+    }
+
+    /// Whether terms differ in width, and the criterion charges for that alone.
+    fn is_by_width(&self, rank: usize) -> bool {
+        let has_widths =
+            self.layout.width() != self.layout.terms.count() + 1 && self.layout.is_settled();
+        has_widths
+            && self.board.is_by_rank()
+            && (1..=self.board.goal.max_rank).contains(&rank)
+            && self.board.cutoff(0, rank).is_finite()
+    }
+
+    /// For each child, whether no choice of the later terms could save enough columns for its cost.
+    /// The least cost of any number of columns comes from taking the cheapest per column first.
+    fn hopeless(
+        &self,
+        free: &[usize],
+        prices: &[Price],
+        order: &[usize],
+        (rank, deviance): (usize, f64),
+    ) -> Vec<bool> {
+        let mut items =
+            Vec::from_iter(order.iter().enumerate().map(|(place, &i)| {
+                (place, prices[i].share, self.layout.all_columns(free[i]).len())
+            }));
+        items.sort_unstable_by(|a, b| (a.1 / a.2 as f64).total_cmp(&(b.1 / b.2 as f64)));
+        let room = |saved: usize| {
+            self.board.cutoff(0, rank.saturating_sub(saved)) * (1.0 + 1e-7) - deviance
+        };
+        let of_child = |(place, &i): (usize, &usize)| {
+            let (mut cost, mut saved) = (prices[i].share, self.layout.all_columns(free[i]).len());
+            let mut has_hope = cost <= room(saved);
+            for &(_, share, width) in items.iter().filter(|item| item.0 > place) {
+                (cost, saved) = (cost + share, saved + width);
+                has_hope |= cost <= room(saved) || saved >= rank;
+            }
+            !has_hope || prices[i].cost > room(saved)
+        };
+        order.iter().enumerate().map(of_child).collect()
     }
 
     /// The numbers of further drops that could pay under the child at `place`, as the board now
@@ -287,7 +351,13 @@ impl Tree<'_> {
 
     /// The order of the free terms, and how many of them can be dropped now. The dearest come
     /// first, so that the largest subtrees have the highest bounds.
-    fn order(&self, free: &[usize], prices: &[Price], trail: &Trail) -> (Vec<usize>, usize) {
+    fn order(
+        &self,
+        free: &[usize],
+        prices: &[Price],
+        dearness: impl Fn(usize) -> f64,
+        trail: &Trail,
+    ) -> (Vec<usize>, usize) {
         let terms = &self.layout.terms;
         let has_containers = free.iter().any(|&term| !terms.containers(term).is_empty());
         let present = if has_containers { self.present(trail) } else { Vec::new() };
@@ -297,7 +367,7 @@ impl Tree<'_> {
         // Whole numbers sort fastest: two flags, the leading bits of the cost, and the place.
         let key = |i: usize| {
             let flags = 2 * u64::from(is_held(i)) + u64::from(!prices[i].is_urgent);
-            flags << 62 | (!prices[i].cost.abs().to_bits() >> 26) << 24 | i as u64
+            flags << 62 | (!dearness(i).abs().to_bits() >> 26) << 24 | i as u64
         };
         let mut keys: Vec<u64> = (0..free.len()).map(key).collect();
         keys.sort_unstable();
