@@ -103,3 +103,10 @@ check_matrix <- function(rows, columns) {
     "Use fewer rows or columns"
   )
 }
+
+# A saved model's methods are not registered until its package is loaded.
+need_package <- function(package) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    fail("package", "This needs the package {.pkg {package}}. Install it first.")
+  }
+}

@@ -10,6 +10,9 @@ as_source <- function(data) {
   if (is.matrix(data) && !is.null(colnames(data))) {
     return(as.data.frame(data))
   }
+  if (isS4(data) && inherits(data, "Matrix")) {
+    return(sparse_table(data))
+  }
   if (!is.null(data) && !is.list(data) && !is.environment(data)) {
     fail("argument", "{.arg data} must be a data frame, or a matrix with column names.")
   }
@@ -31,6 +34,7 @@ take_rows <- function(x, rows) {
 }
 
 bare <- function(x) {
+  x <- dense(x)
   if (NCOL(x) > 1) matrix(as.double(x), nrow(x), ncol(x)) else as.double(unname(unclass(x)))
 }
 
@@ -48,6 +52,9 @@ is_same <- function(now, stored, tolerance = 1e-12) {
 own_column <- function(x) {
   if (!is.object(x) || is.factor(x) || !is.atomic(x)) {
     return(x)
+  }
+  if (is_sparse(x)) {
+    return(as.double(x))
   }
   if (inherits(x, "integer64") && rlang::is_installed("bit64")) {
     # Longer numbers are identifiers, whose last digits a double would lose.
@@ -70,8 +77,13 @@ own_column <- function(x) {
   }
 }
 
-own_columns <- function(values) {
-  for (i in which(vapply(values, is.object, NA))) {
+# Those that are named as `candidates` may stay sparse.
+own_columns <- function(values, candidates = NULL) {
+  is_kept <- names(values) %in% candidates
+  is_kept[is_kept] <- vapply(values[is_kept], is_sparse, NA)
+  for (i in which(
+    vapply(values, is.object, NA) & !c(is_kept, logical(length(values) - length(is_kept)))
+  )) {
     values[[i]] <- own_column(values[[i]])
   }
   values
@@ -88,6 +100,13 @@ unshared <- function(values, source) {
 readable <- function(text) {
   is_invalid <- !validEnc(text)
   replace(text, is_invalid, iconv(text[is_invalid], "latin1", "UTF-8"))
+}
+
+# Whether each is a vector of `count` numbers that the engine can read as it is.
+are_plain <- function(columns, count, has_type = is.numeric) {
+  is_plain <- !vapply(columns, is.object, NA)
+  is_plain[!is_plain] <- vapply(columns[!is_plain], is_sparse, NA)
+  is_plain & vapply(columns, has_type, NA) & lengths(columns) == count
 }
 
 as_column <- function(x, name, count) {

@@ -41,7 +41,8 @@ progress_ticker <- function(frame, unit) {
 }
 
 job_result <- function(outcome, labels) {
-  if (!is.null(outcome[["error"]])) {
+  # A search that asks for more fits has not failed.
+  if (!is.null(outcome[["error"]]) && outcome$error != "unfitted") {
     raise_engine_error(outcome, labels)
   }
   outcome

@@ -9,9 +9,9 @@ ink <- c(
 )
 
 # Sets margins, in inches, until the calling function returns.
-local_style <- function(bottom = 0.8, left = 1, right = 0.3, frame = parent.frame()) {
+local_style <- function(bottom = 0.8, left = 1, right = 0.3, top = 0.6, frame = parent.frame()) {
   old <- graphics::par(
-    mai = c(bottom, left, 0.6, right),
+    mai = c(bottom, left, top, right),
     las = 1,
     bty = "n",
     mgp = c(2.6, 0.6, 0),
@@ -56,8 +56,8 @@ ring_chosen <- function(x, y, key) {
   add_key(paste(c(key, "ring: the chosen model"), collapse = "; "))
 }
 
-add_key <- function(text, ...) {
-  graphics::mtext(text, line = 0.1, cex = 0.75 * graphics::par("cex"), col = ink[["rule"]], ...)
+add_key <- function(text, line = 0.1, ...) {
+  graphics::mtext(text, line = line, cex = 0.75 * graphics::par("cex"), col = ink[["rule"]], ...)
 }
 
 # Opens a plot of unit cells, centred on whole numbers.
@@ -110,4 +110,49 @@ draw_bars <- function(labels, values, is_marked, n, defaults, ...) {
     border = NA
   )
   places
+}
+
+shades <- function(shares) {
+  grDevices::colorRampPalette(c("white", ink[["main"]]))(101)[1 + round(100 * shares)]
+}
+
+# A key to `shades()`, in the right margin of a grid.
+add_shade_key <- function(title) {
+  edges <- graphics::par("usr")
+  across <- edges[[2]] + graphics::xinch(c(0.15, 0.3))
+  steps <- seq(edges[[3]], edges[[4]], length.out = 51)
+  graphics::rect(
+    across[[1]],
+    steps[-51],
+    across[[2]],
+    steps[-1],
+    col = shades(seq(0, 1, length.out = 50)),
+    border = NA,
+    xpd = NA
+  )
+  graphics::rect(
+    across[[1]],
+    edges[[3]],
+    across[[2]],
+    edges[[4]],
+    border = ink[["faint"]],
+    xpd = NA
+  )
+  graphics::text(
+    across[[2]],
+    steps[c(1, 26, 51)],
+    c(0, 0.5, 1),
+    pos = 4,
+    offset = 0.2,
+    cex = 0.7,
+    xpd = NA
+  )
+  graphics::text(
+    across[[2]] + graphics::xinch(0.4),
+    steps[[26]],
+    title,
+    srt = 90,
+    cex = 0.75,
+    xpd = NA
+  )
 }

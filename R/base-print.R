@@ -42,8 +42,9 @@ print_table <- function(x, digits = 5) {
     table[[j]] <- text[-1]
     names(table)[[j]] <- text[[1]]
   }
+  # A notebook would catch a data frame, and page it apart from the lines around it.
   if (nrow(table) > 0) {
-    print(table, row.names = FALSE)
+    print(`rownames<-`(as.matrix(table), rep("", nrow(table))), quote = FALSE, right = TRUE)
   }
 }
 
@@ -74,3 +75,6 @@ shorten <- function(labels, most = 26) {
   )
   labels
 }
+
+# Never in scientific notation.
+number_text <- function(x, digits = 15) trimws(formatC(x, digits, format = "fg"))

@@ -8,7 +8,8 @@ learn_calls <- function(blueprint, terms, rows) {
   if (is.null(blueprint$calls)) {
     calls <- Filter(is.call, all_expressions(terms))
     blueprint$calls <- `names<-`(lapply(calls, learn_call, terms, rows), frame_names(calls))
-    blueprint$raw <- lapply(rows$data[vapply(rows$data, is.object, NA)], take_rows, 0)
+    classed <- rows$data[vapply(rows$data, is.object, NA)]
+    blueprint$raw <- lapply(classed[!vapply(classed, is_sparse, NA)], take_rows, 0)
   }
   blueprint
 }
@@ -84,15 +85,19 @@ freeze_statistics <- function(expr, data, count, env) {
 new_values <- function(blueprint, terms, rows, expressions, data, arg = "newdata") {
   is_symbol <- vapply(expressions, is.name, NA)
   symbols <- symbol_names(expressions[is_symbol])
-  used <- c(symbols, if (!all(is_symbol)) variables_in(expressions[!is_symbol]))
+  in_calls <- if (!all(is_symbol)) variables_in(expressions[!is_symbol])
+  used <- c(symbols, in_calls)
   absent <- used[used %in% names(rows$data) & !used %in% names(data)]
   if (length(absent) > 0) {
     fail("data", "{.arg {arg}} lacks {quoted(unique(absent))}.", variable = unique(absent))
   }
-  data <- own_columns(.subset(
-    data,
-    unique(used[used %in% names(data) & !used %in% names(terms$scope)])
-  ))
+  data <- own_columns(
+    .subset(
+      data,
+      unique(used[used %in% names(data) & !used %in% names(terms$scope)])
+    ),
+    setdiff(symbols, c(in_calls, all.vars(terms$response)))
+  )
   for (name in intersect(names(blueprint$raw), names(data))) {
     data[[name]] <- conform(data[[name]], blueprint$raw[[name]], name, arg)
   }

@@ -134,9 +134,7 @@ apply_blueprint <- function(
   columns <- rep(list(numeric(count)), length(terms$variables))
   columns[needed] <- values[seq_along(needed)]
   labels <- names(terms$variables)
-  is_plain <- vapply(columns, is.double, NA) &
-    !vapply(columns, is.object, NA) &
-    lengths(columns) == count
+  is_plain <- are_plain(columns, count, is.double)
   is_missing <- is_unseen <- logical(count)
   for (i in which(!is_plain | labels %in% names(blueprint$columns))) {
     entry <- blueprint$columns[[labels[[i]]]]

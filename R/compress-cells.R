@@ -1,12 +1,12 @@
 # A GLM's summary has *cells*: the rows that share their terms' values, as one.
 #
-# A piece's `sample` has the first row of each. Its `cells` have the total prior `weights`, and the
-# `mass`, `mean` and sum of `squares` of what the family pools. `pooled` has what a fit to the cells
-# lacks of the rows' `deviance` and `misfit`, and facts about the rows.
+# A piece's `sample` has the first row of each. Its `cells` have their `fold`, total prior `weights`,
+# and the `mass`, `mean`, sum of `squares` and `deviance` of what the family pools. `pooled` has what a
+# fit to the cells lacks of the rows' `misfit`, and facts about the rows.
 
 most_cells <- 1e6
 
-compress_cells <- function(problem, values, recipe) {
+compress_cells <- function(problem, values, recipe, task) {
   family <- open_family(recipe$family)
   terms <- problem$terms
   rows <- problem$rows
@@ -15,16 +15,19 @@ compress_cells <- function(problem, values, recipe) {
   outcome <- list(blueprint = new_blueprint(), columns = list(), response = response)
   bare_problem <- new_problem(revise(narrow_terms(terms, NULL), intercept = TRUE), rows, family)
   design <- new_design(bare_problem, outcome, values, NULL, TRUE)
+  folds <- chunk_folds(terms, rows, recipe)
+  ids <- folds$ids %||% with_seed(task$seed, sample.int(length(folds$names), design$size, TRUE))
+  cells <- c(family$cells$of_rows(design), list(fold = folds$names[ids]))
+  within <- lapply(task$tally$within, take_rows, rows$used)
   piece <- list(
     sample = list(terms = terms, rows = revise(rows, weights = NULL)),
-    cells = family$cells$of_rows(design),
+    cells = replace(cells, names(within), within),
     pooled = list(
-      deviance = 0,
       misfit = if (is_quasi(design)) 0 else misfit_beyond_deviance(design),
       has_likelihood = !is_quasi(design),
       is_whole = is_whole(design$response)
     ),
-    settings = list(outcomes = levels(response))
+    settings = list(outcomes = levels(response), folds = folds$setting)
   )
   sum_cells(piece, values, family)
 }
@@ -47,28 +50,25 @@ sum_cells <- function(piece, values, family) {
     take_rows,
     rows$used
   )
-  first <- first_alike(columns, length(old$mean))
+  first <- first_alike(c(columns, list(old$fold)), length(old$mean))
   is_first <- first == seq_along(first)
   check_cell_count(sum(is_first), columns)
   cell <- cumsum(is_first)[first]
   total <- function(...) unname(rowsum(cbind(...), cell, reorder = FALSE))
   sums <- total(old$weights, old$mass, old$mass * old$mean)
   mean <- sums[, 3] / sums[, 2]
-  moved <- which(old$mean != mean[cell])
-  if (length(moved) > 0) {
-    within <- list(
-      response = old$mean[moved],
-      weights = old$mass[moved],
-      likelihood = family$encode(0.5, "", 1, FALSE)$likelihood
-    )
-    per_mass <- score(within, family$stats()$linkfun(mean[cell[moved]]), "deviance")
-    piece$pooled$deviance <- piece$pooled$deviance + per_mass * sum(within$weights)
-  }
+  between <- family$cells$deviances(old$mean, mean[cell], old$mass)
+  within <- total(
+    old$squares + old$mass * (old$mean - mean[cell])^2,
+    old$deviance + replace(between, old$mean == mean[cell], 0)
+  )
   piece$cells <- list(
     weights = sums[, 1],
     mass = sums[, 2],
     mean = mean,
-    squares = c(total(old$squares + old$mass * (old$mean - mean[cell])^2))
+    squares = within[, 1],
+    deviance = within[, 2],
+    fold = old$fold[is_first]
   )
   piece$sample$rows <- copy_rows(rows, which(is_first))
   piece
@@ -107,6 +107,7 @@ check_cell_count <- function(count, columns) {
 merge_cells <- function(old, new, rows) {
   old$pooled <- Map(function(a, b) if (is.logical(a)) a && b else a + b, old$pooled, new$pooled)
   old$cells <- Map(c, old$cells, new$cells)
+  check_fold_ids(unique(old$cells$fold))
   old$sample$rows <- rows
   sum_cells(old, read_values(old$sample$terms, rows), open_family(old$settings$family))
 }

@@ -34,8 +34,8 @@ chunk_tasks <- function(source, read) {
   if (!is_usable) {
     fail(
       "argument",
-      "{.arg source} must be an Arrow dataset, a DBI result, a list of data frames, or the names of
-       chunks with a function {.arg read}."
+      "{.arg source} must be an Arrow dataset, a dbplyr table, a DBI result, a list of data frames,
+       or the names of chunks with a function {.arg read}."
     )
   }
   task <- function(i, seed) {
@@ -73,6 +73,7 @@ in_chunk <- function(name, expr) {
 
 compress_stream <- function(stream, recipe, collect) {
   force(stream)
+  on.exit(if (!is.null(stream$close)) stream$close())
   cli::cli_progress_bar(
     format = "{cli::pb_spin} Compressing | {count_of(rows, 'row')} | {cli::pb_elapsed}"
   )

@@ -16,6 +16,7 @@ compress_chunk <- function(chunk, recipe, task) {
     return(list(incomplete = 0))
   }
   problem <- chunk_problem(chunk, recipe)
+  problem$rows["weights"] <- list(task$tally$weights %||% problem$rows$weights)
   terms <- problem$terms
   values <- read_values(terms, problem$rows)
   fixed <- tryCatch(silently(fix_rows(problem$rows, values)), varselr_error_no_rows = identity)
@@ -24,14 +25,14 @@ compress_chunk <- function(chunk, recipe, task) {
   }
   rows <- fixed$rows
   # A small chunk may well have a level for each row. A large one would need a huge summary.
-  if (row_count(rows) >= 1000) {
+  if (row_count(rows) >= 1000 && is.null(task$tally)) {
     silently(check_factors(terms, rows, values))
   }
   fixed_problem <- revise(problem, rows = rows)
   piece <- if (!recipe$sums_cells) {
     compress_columns(fixed_problem, values, fixed$scan, recipe, task$seed)
   } else {
-    compress_cells(fixed_problem, values, recipe)
+    compress_cells(fixed_problem, values, recipe, task)
   }
   settings <- list(
     terms = sort(term_labels(terms), method = "radix"),
@@ -43,12 +44,13 @@ compress_chunk <- function(chunk, recipe, task) {
     weights = recipe$weights
   )
   settings$family <- recipe$family
+  count <- function(own) if (is.null(task$tally)) length(own) else sum(task$tally$rows[own])
   revise(
     piece,
     name = task$name,
-    rows = as.double(row_count(rows)),
+    rows = as.double(count(used_rows(rows))),
     settings = c(settings, piece$settings),
-    incomplete = length(rows$lost$incomplete),
+    incomplete = count(rows$lost$incomplete),
     culprits = rows$lost$culprits
   )
 }
@@ -92,7 +94,7 @@ compress_columns <- function(problem, values, scan, recipe, seed) {
     shifts = found$shifts,
     scan = lapply(scan, function(x) `names<-`(x[seq_along(columns)], names(columns))),
     log_weights = sum(log(design$weights %||% 1)),
-    settings = list(folds = if (is.null(folds$ids)) length(folds$names) else recipe$folds)
+    settings = list(folds = folds$setting)
   )
 }
 
@@ -135,17 +137,17 @@ check_rowwise <- function(expressions, data, env) {
 
 most_folds <- 100
 
-# The `names` of the folds and, unless they are to be dealt, each row's place among them.
+# The `names` of the folds, their `setting` and, unless they are to be dealt, each row's place.
 chunk_folds <- function(terms, rows, recipe) {
   folds <- evaluate(recipe$folds, rows$data, scope_environment(terms))
   if (!any(all.vars(recipe$folds) %in% names(rows$data))) {
     check_number(folds, min = 1, max = most_folds, whole = TRUE)
-    return(list(names = as.character(seq_len(folds))))
+    return(list(names = as.character(seq_len(folds)), setting = as.integer(folds)))
   }
   folds <- take_rows(folds, rows$used)
   ids <- unique(folds)
   check_fold_ids(ids)
-  list(names = as.character(ids), ids = match(folds, ids))
+  list(names = as.character(ids), ids = match(folds, ids), setting = recipe$folds)
 }
 
 check_fold_ids <- function(ids) {

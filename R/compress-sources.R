@@ -1,5 +1,5 @@
 # Streams of chunks. `read()` returns the next data frame, or `NULL` at the end, and `name()` the
-# file that it came from, if that is known.
+# file that it came from, if that is known. One that varselr opened has `close()`.
 
 # Enough values that the fixed cost of a chunk is small beside reading them.
 chunk_cells <- 3e6
@@ -8,9 +8,39 @@ is_arrow <- function(source) {
   inherits(source, c("Dataset", "arrow_dplyr_query", "ArrowTabular", "RecordBatchReader"))
 }
 
-arrow_chunks <- function(source, recipe) {
+is_stream <- function(source) is_arrow(source) || inherits(source, c("DBIResult", "tbl_sql"))
+
+open_stream <- function(source, recipe) {
+  if (is_arrow(source)) {
+    arrow_chunks(source, used_columns(recipe, names(source)))
+  } else if (inherits(source, "DBIResult")) {
+    dbi_chunks(source)
+  } else {
+    table_chunks(source, used_columns(recipe, colnames(source)))
+  }
+}
+
+used_columns <- function(recipe, columns) {
   used <- unlist(lapply(recipe[c("formula", "weights", "folds")], all.vars))
-  columns <- if ("." %in% used) names(source) else intersect(names(source), used)
+  if ("." %in% used) columns else intersect(columns, used)
+}
+
+table_chunks <- function(table, columns) {
+  table <- dplyr::select(dplyr::ungroup(table), dplyr::all_of(columns))
+  connection <- dbplyr::remote_con(table)
+  # duckdb holds the whole result of `dbSendQuery()` in memory.
+  if (inherits(connection, "duckdb_connection")) {
+    rlang::check_installed("arrow", "to stream from DuckDB.")
+    result <- DBI::dbSendQuery(connection, dbplyr::sql_render(table), arrow = TRUE)
+    stream <- arrow_chunks(duckdb::duckdb_fetch_record_batch(result, 2^17), columns)
+  } else {
+    result <- DBI::dbSendQuery(connection, dbplyr::sql_render(table))
+    stream <- dbi_chunks(result)
+  }
+  c(stream, close = function() DBI::dbClearResult(result))
+}
+
+arrow_chunks <- function(source, columns) {
   parts <- dataset_parts(source, columns)
   reader <- NULL
   place <- 0

@@ -2,7 +2,8 @@
 
 score_names <- c("precision", "recall", "F1")
 
-accuracy_names <- c("MSE", "MAE", "deviance", score_names)
+binary_names <- c(score_names, "AUC", "Brier")
+accuracy_names <- c("MSE", "MAE", "deviance", binary_names)
 
 criterion_names <- c(
   "AIC",
@@ -18,7 +19,7 @@ criterion_names <- c(
   accuracy_names
 )
 
-is_larger_better <- function(name) name %in% c("adjR2", score_names)
+is_larger_better <- function(name) name %in% c("adjR2", "AUC", score_names)
 
 # A skewed response's deviance understates its dispersion, so that AIC would let noise in.
 default_criterion <- function(problem) {
@@ -62,16 +63,23 @@ criterion_request <- function(criterion, problem) {
       "argument",
       c(
         "{name} is defined for least squares only.",
-        i = "For a GLM, use {.val AIC} or {.val BIC}. {.val QAIC} is the counterpart of Cp."
+        i = "Use {.val AIC} or {.val BIC}. For a GLM, {.val QAIC} is the counterpart of Cp."
       )
     )
+  }
+  if (!problem$family$is_regression && name %in% c("QAIC", "QBIC")) {
+    fail("argument", "A {problem$family$name} model has no dispersion, and so no {name}.")
   }
   if (!is.null(criterion$sigma2) && !uses_scale(name, design)) {
     fail("argument", "{.arg sigma2} scales Cp, QAIC and QBIC. {name} does not use it.")
   }
   list(
     name = if (is_quasi(design) && name == "AIC") "QAIC" else name,
-    penalty = if (name %in% c("BIC", "QBIC")) log(design$size) else criterion$k %||% 2,
+    penalty = if (name %in% c("BIC", "QBIC")) {
+      log(problem$family$cases(design))
+    } else {
+      criterion$k %||% 2
+    },
     gamma = criterion$gamma,
     scale = criterion$sigma2,
     p_enter = criterion$p_enter,
@@ -137,6 +145,8 @@ criterion_title <- function(request, family, scale, validation = NULL) {
     MSE = paste("mean squared error", validation_title(validation)),
     MAE = paste("mean absolute error", validation_title(validation)),
     deviance = paste("mean deviance", validation_title(validation)),
+    AUC = paste("area under the ROC curve", validation_title(validation)),
+    Brier = paste("mean squared error of the probabilities", validation_title(validation)),
     precision = ,
     recall = ,
     F1 = paste(

@@ -3,17 +3,19 @@
 
 # The folds that an argument `arg` asks for: their number, or an id for each row.
 plan_folds <- function(folds, problem, is_default, arg = "folds", units = sampling_units(problem)) {
-  if (has_cells(problem$rows)) {
-    refuse_summary("A GLM's cross-validation")
-  }
   if (!has_cases(problem$rows)) {
-    if (!is_default || length(problem$rows$summary$folds) < 2) {
+    own <- summary_folds(problem$rows$summary)
+    if (!is_default || max(own) < 2) {
       fail("argument", "A summary has its own {.arg folds}. Give two or more to {.fn vs_compress}.")
     }
-    return(seq_along(problem$rows$summary$folds))
+    return(own)
   }
   if (!is.numeric(folds) || length(folds) != 1) {
-    return(structure(read_folds(folds, problem$rows, arg), is_given = TRUE))
+    ids <- read_folds(folds, problem$rows, arg)
+    if (!is.null(problem$rows$groups) && any(ids != ids[match(units$groups, units$groups)])) {
+      fail("argument", "{.arg {arg}} puts the rows of one {.arg group} in several folds.")
+    }
+    return(structure(ids, is_given = TRUE))
   }
   most <- unit_count(units)
   if (most < 2) {

@@ -2,7 +2,7 @@
 
 run_job <- function(job, design, request = list()) {
   call <- list(design = design, request = request)
-  job_result(run_jobs(job, list(call))[[1]], design$labels)
+  design_result(run_jobs(job, list(call))[[1]], design)
 }
 
 # Runs `calls`, each a `design` and a `request`, side by side. One that fails stops no other.
@@ -20,6 +20,10 @@ run_jobs <- function(job, calls) {
     profile = engine_profile,
     test_terms = engine_test_terms,
     chunk = engine_chunk,
+    score = engine_score,
+    shape = engine_shape,
+    pairs = engine_pairs,
+    average = engine_average,
     vif = engine_vif,
     condition = engine_condition
   )
@@ -80,7 +84,7 @@ report_health <- function(health) {
       "separation",
       c(
         "Separation: some rows are predicted perfectly by {quoted(health$separating)}.",
-        i = "Deviances are still valid, but those coefficients are infinite. Merge rare levels,
+        i = "Criteria are still valid, but those coefficients are infinite. Merge rare levels,
          or exclude the terms."
       )
     )
@@ -106,4 +110,34 @@ print_health <- function(health) {
   if (!is.null(health$unconverged)) {
     say("Did not converge: ", health$unconverged)
   }
+}
+
+# About how many columns each term has.
+term_widths <- function(design) {
+  if (length(design$orders) == 0) {
+    return(numeric())
+  }
+  own <- pmax(design$levels - 1, lengths(design$columns) / design$count)
+  round(exp(rowsum(log(own)[design$members], rep(seq_along(design$orders), design$orders))))
+}
+
+column_count <- function(design) sum(term_widths(design)) + design$intercept
+
+check_columns <- function(widths, bytes, labels) {
+  if (max(widths, 0) > 100) {
+    check_memory(
+      bytes,
+      "A design of {count_of(sum(widths), 'column')}, {max(widths)} of them from
+       {quoted(labels[which.max(widths)])},",
+      "Merge rare levels or exclude the term"
+    )
+  }
+}
+
+# The engine refuses a huge design, but cannot say which term is to blame.
+design_result <- function(outcome, design) {
+  if (identical(outcome[["error"]], "too_large")) {
+    check_columns(term_widths(design), outcome$bytes, design$labels)
+  }
+  job_result(outcome, design$labels)
 }

@@ -17,11 +17,20 @@ prepare <- function(problem, as_given = FALSE, needs_response = TRUE) {
   if (is.null(problem$terms$response) && needs_response) {
     fail("formula", "The formula needs a response, as in {.code y ~ x}.")
   }
+  if (problem$family$is_refitted) {
+    fail(
+      "unsupported",
+      "This needs a model that varselr fits itself, and not a {.cls {problem$family$name}}."
+    )
+  }
   if (is.null(problem$rows$count)) {
     fail("no_data", "This needs data. Give {.fn vs_importance} the model's {.arg data}.")
   }
   values <- read_values(problem$terms, problem$rows)
+  response <- if (length(values$response) > 0) values$response[[1]]
+  problem$family$check(problem$terms, problem$rows, response)
   fixed <- fix_rows(problem$rows, values)
+  problem$family$check_rows(problem$terms, fixed$rows, response)
   is_constant <- (fixed$scan$min == fixed$scan$max)[seq_along(values$columns)]
   keeps_logicals <- as_given && !problem$terms$intercept && has_cases(problem$rows)
   terms <- set_aside_constants(problem$terms, values, is_constant, as_given, keeps_logicals)
@@ -38,7 +47,9 @@ prepare <- function(problem, as_given = FALSE, needs_response = TRUE) {
   scan <- lapply(fixed$scan, `[`, match(names(terms$variables), names(values$columns)))
   problem$design <- new_design(problem, learnt, values, scan, needs_response)
   if (any(problem$design$levels > 0)) {
+    # The engine may absorb the largest term, and refuses it if it cannot.
     widths <- term_widths(problem$design)
+    widths[which.max(widths * (problem$design$orders == 1))] <- 0
     check_columns(
       widths,
       48 * sum(widths) * min(sum(widths), problem$design$size),
@@ -61,7 +72,8 @@ new_design <- function(problem, learnt, values, scan, needs_response) {
       take_rows(learnt$response, rows$used),
       names(values$response),
       weights,
-      needs_response
+      needs_response,
+      lapply(values$strata, take_rows, rows$used)
     )
   }
   offsets <- lapply(values$offsets, function(x) as.double(take_rows(unclass(x), rows$used)))
@@ -83,12 +95,13 @@ new_design <- function(problem, learnt, values, scan, needs_response) {
   )
 }
 
-encode_response <- function(family, response, name, weights, checks = TRUE) {
+encode_response <- function(family, response, name, weights, checks = TRUE, strata = NULL) {
   family$encode(
     if (is_logical_factor(response)) unclass(response) - 1 else response,
     name,
     weights,
-    checks
+    checks,
+    strata
   )
 }
 
@@ -164,30 +177,79 @@ design_of <- function(problem, data, arg = NULL) {
     design$count,
     arg
   )
-  c(design, list(raw_response = response, name = name))
+  strata <- new_values(
+    problem$blueprint,
+    terms,
+    problem$rows,
+    as.list(terms$strata),
+    data,
+    arg %||% "newdata"
+  )
+  c(design, list(raw_response = response, name = name, strata = strata))
 }
 
 is_quasi <- function(design) isFALSE(design$likelihood$has_likelihood)
 
-# About how many columns each term has.
-term_widths <- function(design) {
-  if (length(design$orders) == 0) {
-    return(numeric())
+
+classes_of <- function(problem) levels(problem$blueprint$columns[[response_key]]$prototype)
+
+# The design with a likelihood, for the jobs that have no closed form.
+as_likelihood <- function(design) {
+  if (!is.null(design$likelihood)) {
+    return(design)
   }
-  own <- pmax(design$levels - 1, lengths(design$columns) / design$count)
-  round(exp(rowsum(log(own)[design$members], rep(seq_along(design$orders), design$orders))))
+  outcome <- encode_glm(
+    describe_glm(stats::gaussian()),
+    design$response,
+    "the response",
+    design$weights
+  )
+  replace(design, names(outcome), outcome)
 }
 
-# The engine would refuse a huge design too, but cannot say which term is to blame.
-check_columns <- function(widths, bytes, labels) {
-  if (max(widths, 0) > 100) {
-    check_memory(
-      bytes,
-      "A design of {count_of(sum(widths), 'column')}, {max(widths)} of them from
-       {quoted(labels[which.max(widths)])},",
-      "Merge rare levels or exclude the term"
-    )
-  }
+# A design with no terms, for the `response` and so on of `outcome`.
+bare_design <- function(outcome, offset, intercept = TRUE) {
+  count <- length(outcome$response)
+  list(
+    columns = list(),
+    levels = integer(),
+    contrasts = list(),
+    members = integer(),
+    orders = integer(),
+    intercept = intercept,
+    count = count,
+    size = count,
+    tol = 1e-11,
+    response = outcome$response,
+    weights = outcome$weights,
+    extras = outcome$extras,
+    likelihood = outcome$likelihood,
+    full_likelihood = outcome$full_likelihood,
+    offset = offset
+  )
 }
 
-column_count <- function(design) sum(term_widths(design)) + design$intercept
+# The problem with other expressions for its variables, on the same rows and outcome.
+rewrite_variables <- function(problem, terms) {
+  rows <- problem$rows
+  learnt <- learn_columns(
+    new_blueprint(problem$blueprint$contrasts),
+    terms,
+    rows,
+    read_values(terms, rows)
+  )
+  layout <- column_layout(learnt$blueprint, terms, learnt$columns, rows$count)
+  layout <- revise(
+    layout,
+    size = problem$design$size,
+    labels = term_labels(terms),
+    scan = scan_columns(learnt$columns, rows),
+    scanned = row_count(rows)
+  )
+  revise(
+    problem,
+    terms = terms,
+    blueprint = learnt$blueprint,
+    design = replace(problem$design, names(layout), layout)
+  )
+}

@@ -1,8 +1,9 @@
-# Ordinary `lm` and `glm` objects for chosen models.
+# R's own fits of chosen models.
 
 # Fits `formula` with R's own function, of which `start` begins the call.
 refit <- function(problem, formula, start, arguments) {
   rows <- problem$rows
+  rows$data <- dense_data(rows, problem$terms)
   env <- environment(formula) <- scope_environment(problem$terms, rows$data)
   call <- as.call(c(start, list(formula = formula)))
   if (!is.null(rows$weights)) {
@@ -18,6 +19,16 @@ refit <- function(problem, formula, start, arguments) {
     call$subset <- call("used_rows", problem$terms$response)
   }
   call$contrasts <- unusual_contrasts(problem$blueprint, problem$terms)
+  if (!problem$family$takes_contrasts) {
+    for (name in intersect(names(call$contrasts), names(rows$data))) {
+      column <- as_column(rows$data[[name]], name, rows$count)
+      env[[name]] <- rows$data[[name]] <- stats::`contrasts<-`(
+        column,
+        value = call$contrasts[[name]]
+      )
+    }
+    call$contrasts <- NULL
+  }
   call[names(arguments)] <- arguments
 
   working <- call
@@ -38,7 +49,8 @@ refit <- function(problem, formula, start, arguments) {
     call$method <- NULL
     fit$method <- "glm.fit"
   }
-  fit$call <- call
+  # A start suits no other model.
+  fit$call <- call[!names(call) %in% c("start", "Wts")]
   if (length(rows$frozen) > 0) {
     fit$terms <- attr(fit$model, "terms") <- with_frozen(fit$terms, rows, "predvar")
   }
@@ -78,18 +90,24 @@ refit_as_scored <- function(
   start = problem$family$fitter(model$health)
 ) {
   check_matrix(row_count(problem$rows), model$rank)
-  model_eta <- function() {
+  find_model <- function() {
     own <- silently(prepare(revise(problem, design = NULL), as_given = TRUE))
     model <- estimate(own)
     eta <- predict_link(own$design, model$coefficients)
-    list(eta = eta[match(used_rows(problem$rows), used_rows(own$rows))], deviance = model$deviance)
+    list(
+      eta = eta[match(used_rows(problem$rows), used_rows(own$rows))],
+      deviance = model$deviance,
+      coefficients = name_coefficients(model, own),
+      each = predictor_count(model)
+    )
   }
-  for (remedy in problem$family$remedies(problem$tol, model_eta)) {
+  for (remedy in problem$family$remedies(problem$tol, find_model)) {
+    remedy <- if (is.function(remedy)) remedy() else remedy
     fit <- attempt(
       suppressWarnings(refit(problem, formula, start, replace(arguments, names(remedy), remedy))),
       identity
     )
-    is_fitted <- !inherits(fit, "error") && fit$rank == model$rank
+    is_fitted <- !inherits(fit, "error") && problem$family$rank_of(fit) == model$rank
     if (
       is_fitted && (isTRUE(model$health$perfect) || isTRUE(problem$family$is_close(fit, model)))
     ) {
@@ -167,4 +185,27 @@ has_global_data <- function(rows) {
     identical(.subset(data, shared), rows$data[shared]) &&
     (!isTRUE(rows$origin$weights_name %in% names(data)) ||
       is_same(data[[rows$origin$weights_name]], rows$weights))
+}
+
+# The fit of some terms by a refitted family's own call, with any further `arguments`.
+refit_by_call <- function(problem, labels, arguments = NULL) {
+  saved <- problem$family$saved
+  rows <- problem$rows
+  env <- scope_environment(problem$terms)
+  call <- saved$call
+  if (!is.name(call[[saved$data]]) || as.character(call[[saved$data]]) %in% names(env)) {
+    call[[saved$data]] <- quote(model_data)
+  }
+  env[[as.character(call[[saved$data]])]] <- if (is.null(saved$design)) {
+    `row.names<-`(
+      new_table(lapply(rows$data, take_rows, rows$used)),
+      make.unique(as.character(row_ids(rows)))
+    )
+  } else {
+    loadNamespace("survey")
+    if (is.null(rows$used)) saved$design else saved$design[rows$used, ]
+  }
+  call[[saved$formula]] <- model_formula(problem$terms, labels, env)
+  call[names(arguments)] <- arguments
+  eval(call, env)
 }

@@ -2,13 +2,16 @@
 # A *sample* is the places of some rows, with an attribute `counts` if it has only part of theirs.
 
 sampling_units <- function(problem, groups = NULL) {
+  if (!is.null(problem$rows$groups)) {
+    groups <- number_folds(take_rows(problem$rows$groups, problem$rows$used))
+  }
   list(
     rows = problem$design$size,
     groups = groups,
     counts = if (is.null(groups) && problem$family$is_counted) {
       divisible_counts(problem$design, problem$family$has_classes)
     },
-    strata = if (is.null(groups) && problem$family$has_classes) problem$design$response
+    strata = if (is.null(groups)) problem$family$outcomes(problem$design)
   )
 }
 
@@ -54,6 +57,10 @@ has_related_trials <- function(design) {
   if (design$size < sum(term_widths(design)) + 30) {
     return(FALSE)
   }
+  # Columns with gaps are yet to be shaped, and cannot be fitted.
+  if (anyNA(design$scan$sum)) {
+    return(TRUE)
+  }
   fit <- assess_model(design)
   df <- design$size - fit$rank
   stats::pchisq(fit$dispersion * df, df, lower.tail = FALSE) < 1e-3
@@ -85,7 +92,7 @@ complement <- function(sample, units) {
   counted_sample(units$counts)
 }
 
-# Half of the units, with half of each outcome of a binomial response.
+# Half of the units, with half of each outcome.
 draw_half <- function(seed, units) {
   if (!is.null(units$counts)) {
     return(counted_sample(with_seed(seed, deal_counts(units$counts, 2))[[1]]))
@@ -127,7 +134,7 @@ sample_design <- function(design, sample, by_outcome = FALSE) {
     design,
     weights = weights,
     response = if (ncol(counts) == 2) counts[, 1] / weights else design$response,
-    extras = design$extras[1]
+    extras = utils::head(design$extras, 1)
   )
 }
 

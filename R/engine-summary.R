@@ -40,3 +40,8 @@ stored_terms <- function(terms, summary) {
     widths = as.integer(widths[place])
   )
 }
+
+# The fold of each of a summary's cells, or of its triangles.
+summary_folds <- function(summary) {
+  if (is.null(summary[["cells"]])) seq_along(summary$folds) else number_folds(summary$cells$fold)
+}

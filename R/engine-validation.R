@@ -14,13 +14,23 @@ plan_validation <- function(arguments, criteria, problem) {
   }
   need_cases(problem$rows, "A criterion of accuracy")
   check_number(arguments$threshold, min = 0, max = 1, arg = "threshold")
-  if (any(names %in% score_names) && !problem$family$has_classes) {
+  if (any(names %in% binary_names) && !problem$family$has_classes) {
     fail(
       "argument",
-      "{intersect(names, score_names)} {?is/are} for two outcomes. Use {.code family = binomial()}."
+      "{intersect(names, binary_names)} {?is/are} for two outcomes. Use {.code family = binomial()}."
+    )
+  }
+  lacking <- setdiff(names, if (problem$family$is_regression) names else "deviance")
+  if (length(lacking) > 0) {
+    fail(
+      "argument",
+      "A {problem$family$name} model has no criterion {lacking}. Use {.val deviance}."
     )
   }
   validation <- arguments$validation
+  if (isS4(validation)) {
+    validation <- as_source(validation)
+  }
   plan <- list(threshold = arguments$threshold)
   if (is.data.frame(validation)) {
     plan$held_out <- held_out_columns(validation, problem)
@@ -54,7 +64,8 @@ held_out_columns <- function(data, problem) {
   values <- list(
     columns = `names<-`(columns, c(names(problem$terms$variables), "a factor")),
     response = list(response = new$raw_response),
-    offsets = list(offset = new$offset)[!is.null(new$offset)]
+    offsets = list(offset = new$offset)[!is.null(new$offset)],
+    strata = `names<-`(new$strata, frame_names(problem$terms$strata))
   )
   rows <- tryCatch(
     suppressMessages(fix_rows(new_rows(NULL, nrow(data), weights = weights), values))$rows,
@@ -92,10 +103,12 @@ append_rows <- function(problem, data) {
     problem$family,
     new$raw_response,
     new$name,
-    if (!is.null(weights)) as.double(weights)
+    if (!is.null(weights)) as.double(weights),
+    strata = new$strata
   )
+  shared <- seq_len(min(length(old$extras), length(outcome$extras)))
   stack <- function(top, bottom) {
-    top <- take_rows(top, old$rows)
+    top <- take_rows(dense(top), old$rows)
     if (NCOL(top) > 1) rbind(bare(top), bare(bottom)) else c(unclass(top), unclass(bottom))
   }
   count <- old$size + new$count
@@ -105,7 +118,7 @@ append_rows <- function(problem, data) {
     response = c(old$response, outcome$response),
     weights = c(old$weights, outcome$weights),
     offset = c(old$offset, new$offset),
-    extras = Map(c, utils::head(old$extras, 1), utils::head(outcome$extras, 1)),
+    extras = Map(c, old$extras[shared], outcome$extras[shared]),
     count = count,
     size = count,
     rows = NULL,

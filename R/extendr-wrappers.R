@@ -28,7 +28,15 @@ engine_triangles <- function(stacks, host) .Call(wrap__engine_triangles, stacks,
 
 engine_forest <- function(forest, trial, host) .Call(wrap__engine_forest, forest, trial, host)
 
-engine_score <- function(observed, predicted, weights, likelihood, names, threshold) .Call(wrap__engine_score, observed, predicted, weights, likelihood, names, threshold)
+engine_score <- function(calls, host) .Call(wrap__engine_score, calls, host)
+
+engine_listed <- function(search, host) .Call(wrap__engine_listed, search, host)
+
+engine_shape <- function(calls, host) .Call(wrap__engine_shape, calls, host)
+
+engine_pairs <- function(calls, host) .Call(wrap__engine_pairs, calls, host)
+
+engine_average <- function(calls, host) .Call(wrap__engine_average, calls, host)
 
 engine_predict <- function(design, terms, coefficients, host) .Call(wrap__engine_predict, design, terms, coefficients, host)
 

@@ -10,6 +10,18 @@ glm_cells <- function(saved, encode) {
   sums_offsets <- saved$link == "log" && !is.null(power)
   list(
     sums_offsets = sums_offsets,
+    # Rows with one count then differ from their cell only by sums over their exposures.
+    sums_exposures = sums_offsets && power == 1,
+    # MASS's own deviance is right only for whole counts, and not for their means.
+    deviances = function(y, mean, mass) {
+      theta <- saved[["theta"]]
+      if (is.null(theta)) {
+        return(family_object(saved)$dev.resids(y, mean, mass))
+      }
+      2 *
+        mass *
+        (y * log(ifelse(y > 0, y / mean, 1)) - (y + theta) * log((y + theta) / (mean + theta)))
+    },
     of_rows = function(design) {
       exposure <- if (sums_offsets && !is.null(design$offset)) exp(design$offset) else 1
       mass <- design$weights * exposure^(2 - (power %||% 2))
@@ -17,7 +29,8 @@ glm_cells <- function(saved, encode) {
         weights = design$weights,
         mass = mass,
         mean = design$response / exposure,
-        squares = 0 * mass
+        squares = 0 * mass,
+        deviance = 0 * mass
       )
     },
     # A cell keeps its rows' weight, on which correlations depend, and gets an offset to match.
@@ -30,9 +43,10 @@ glm_cells <- function(saved, encode) {
       }
       outcome <- encode(cells$mean * exposure, "the response", cells$weights)
       outcome$extras[[2]] <- cells$squares * exposure^(power %||% 0)
+      outcome$extras[[3]] <- cells$deviance
       outcome$likelihood <- revise(
         outcome$likelihood,
-        pooled = c(summary$pooled, cases = summary$rows),
+        pooled = c(summary$pooled, cases = summary$rows, deviance = sum(cells$deviance)),
         has_likelihood = summary$pooled$has_likelihood
       )
       c(outcome, if (sums_offsets) list(offset = rep_len(log(exposure), length(cells$mean))))

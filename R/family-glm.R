@@ -6,12 +6,12 @@ glm_family <- function(saved) {
   is_binomial <- saved$distribution == "binomial"
   estimates_theta <- isTRUE(saved$estimates_theta)
   errors <- c(mse = "MSE", mae = "MAE")
-  scores <- c(accuracy = "accuracy", precision = "precision", recall = "recall", f1 = "F1")
+  has_exposure <- saved$link == "log" && !is_binomial
   new_family(
     saved,
     name = saved$name,
     title = paste0(saved$name, ", ", saved$link, " link"),
-    encode = function(response, name, weights, checks) {
+    encode = function(response, name, weights, checks, ...) {
       check_response(response, name, takes_classes = is_binomial)
       if (is_gaussian) {
         c(encode_numbers(response, name, weights, FALSE), full_likelihood = TRUE)
@@ -23,11 +23,11 @@ glm_family <- function(saved) {
     stats = function() family_object(saved),
     rates = function(design) glm_rates(saved, design),
     fitter = function(health) glm_fitter(saved, health$theta %||% saved$theta),
-    remedies = function(tol, model_eta) {
+    remedies = function(tol, find_model) {
       list(
         NULL,
         list(control = quote(list(epsilon = 1e-12, maxit = 200))),
-        list(method = held_at(model_eta))
+        list(method = held_at(find_model))
       )
     },
     is_close = function(fit, model) {
@@ -40,7 +40,22 @@ glm_family <- function(saved) {
     is_skewed = saved$name %in% c("Gamma", "inverse.gaussian"),
     estimates_shape = estimates_theta,
     nuisance = estimates_theta + saved$distribution %in% c("Gamma", "inverse.gaussian", "gaussian"),
-    measures = c(if (!is_gaussian) c(deviance = "deviance"), errors, if (is_binomial) scores),
+    has_ratios = saved$link %in% c("log", "logit"),
+    range = c(if (saved$distribution == "gaussian") -Inf else 0, if (is_binomial) 1 else Inf),
+    outcomes = function(design) if (is_binomial) design$response,
+    observe = function(design, predictors) {
+      observe_means(design, family_object(saved)$linkinv(predictors), has_exposure)
+    },
+    has_exposure = has_exposure,
+    measures = c(
+      if (!is_gaussian) c(deviance = "deviance"),
+      errors,
+      if (is_binomial) {
+        binary_measures
+      } else if (saved$distribution != "gaussian") {
+        amount_measures
+      }
+    ),
     as_step = list(
       is_gaussian = saved$distribution == "gaussian",
       has_dispersion = has_dispersion(saved),
@@ -49,6 +64,17 @@ glm_family <- function(saved) {
   )
 }
 
+binary_measures <- c(
+  accuracy = "accuracy",
+  precision = "precision",
+  recall = "recall",
+  f1 = "F1",
+  auc = "AUC",
+  brier = "Brier",
+  calibration_intercept = "calibration_intercept",
+  calibration_slope = "calibration_slope"
+)
+amount_measures <- c(gini = "gini", actual_expected = "actual_expected")
 count_families <- c("binomial", "poisson", "negative.binomial")
 
 has_dispersion <- function(saved) {
@@ -158,9 +184,9 @@ has_likelihood <- function(name, y, trials) {
 }
 
 # A `method` for `glm()` that takes the fit as the engine found it, where its own iterations would
-# run away. `model_eta()` gives the `eta` of each row, or `NA` for one of no weight, and the
+# run away. `find_model()` gives the `eta` of each row, or `NA` for one of no weight, and the
 # `deviance`.
-held_at <- function(model_eta) {
+held_at <- function(find_model) {
   is_first <- TRUE
   function(x, y, weights, offset, family, intercept, mustart, ...) {
     # With an offset, `glm()` calls again for the null deviance.
@@ -169,7 +195,7 @@ held_at <- function(model_eta) {
       return(list(deviance = null$deviance %||% NA_real_, converged = TRUE))
     }
     is_first <<- FALSE
-    found <- model_eta()
+    found <- find_model()
     is_known <- !is.na(found$eta)
     own <- stats::lm.fit(
       x[is_known, , drop = FALSE],

@@ -14,7 +14,8 @@ least_squares_family <- function(saved) {
     rates = function(design) list(y = design$response - design$offset, weights = design$weights),
     fitter = function(health) list(quote(lm)),
     # R tests rank on uncentred columns, so it may need a smaller tolerance.
-    remedies = function(tol, model_eta) {
+    respond = function(predictors, type, classes) predictors,
+    remedies = function(tol, find_model) {
       lapply(c(tol %||% 1e-7, 1e-10, 1e-13, 1e-15), function(own) if (own != 1e-7) list(tol = own))
     },
     is_close = function(fit, model) {
@@ -35,7 +36,7 @@ least_squares_family <- function(saved) {
 }
 
 # A stage that does not fit the response, such as a screen, needs no `checks`.
-encode_numbers <- function(response, name, weights, checks) {
+encode_numbers <- function(response, name, weights, checks, ...) {
   if (checks) {
     check_response(response, name, takes_classes = FALSE)
   }

@@ -1,42 +1,51 @@
 # Each kind of family: how to `open` what a result saved, and how to `describe` a user's `family`
-# argument or a fit of some `classes`.
+# argument or a fit of some `classes`. One that it cannot describe is refitted by R.
 family_kinds <- function() {
+  kind <- function(open, describe, classes) {
+    list(open = open, describe = describe, classes = classes)
+  }
   list(
-    least_squares = list(
-      open = least_squares_family,
-      describe = describe_least_squares,
-      classes = c("lm", "aov")
-    ),
-    glm = list(open = glm_family, describe = describe_glm, classes = c("glm", "negbin"))
+    least_squares = kind(least_squares_family, describe_least_squares, c("lm", "aov")),
+    cox = kind(cox_family, describe_cox, c("coxph", "coxph.null")),
+    ordinal = kind(ordinal_family, describe_ordinal, "polr"),
+    multinomial = kind(multinomial_family, describe_multinomial, "multinom"),
+    glm = kind(glm_family, describe_glm, c("glm", "negbin")),
+    refitted = kind(refitted_family, function(...) NULL, NULL)
   )
 }
 
 open_family <- function(saved) family_kinds()[[saved$kind]]$open(saved)
 
-read_family <- function(family = NULL, env = globalenv()) {
+# A `response` of survival times needs no family.
+read_family <- function(family = NULL, env = globalenv(), ties = NULL, response = NULL) {
+  family <- family %||% if (inherits(response, "Surv")) "cox"
   for (kind in family_kinds()) {
     saved <- kind$describe(family, env = env)
     if (!is.null(saved)) {
+      refuse_ignored(
+        list(ties = ties),
+        NULL,
+        c(ties = !is.null(saved[["ties"]])),
+        "outside a Cox model"
+      )
+      saved$ties <- if (!is.null(saved[["ties"]])) check_choice(ties %||% "efron", cox_ties, "ties")
       return(kind$open(saved))
     }
   }
-  fail("argument", "{.arg family} must be a family, such as {.code binomial()}, or its name.")
+  fail(
+    "argument",
+    "{.arg family} must be a family such as {.code binomial()}, its name, or
+     {.or {.val {c('cox', 'ordinal', 'multinomial')}}}."
+  )
 }
 
-# `NULL` unless varselr can fit a model of this class.
-kind_of_fit <- function(fit) Find(function(kind) class(fit)[[1]] %in% kind$classes, family_kinds())
-
+# `NULL` unless the engine can fit this model.
 family_of_fit <- function(fit) {
-  kind <- kind_of_fit(fit)
-  if (is.null(kind)) {
-    fail(
-      "unsupported",
-      c(
-        "varselr cannot fit a model of class {.cls {class(fit)[[1]]}}.",
-        i = "It fits {.cls lm}, {.cls aov} and {.cls glm} models with one response. Give a formula
-         with its {.arg data}, {.arg weights} and {.arg family}, or search by {.fn stats::step}."
-      )
-    )
-  }
-  kind$open(kind$describe(fit = fit))
+  kind <- Find(function(kind) class(fit)[[1]] %in% kind$classes, family_kinds())
+  saved <- if (!is.null(kind)) kind$describe(fit = fit)
+  if (!is.null(saved)) kind$open(saved)
+}
+
+is_fit <- function(x) {
+  is.object(x) && !is.data.frame(x) && !is.language(x) && is.call(attempt(stats::getCall(x)))
 }

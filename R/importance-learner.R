@@ -32,6 +32,13 @@ score_by_learner <- function(problem, arguments) {
 # The response `y`, which is a factor for classes, and any `weights`.
 learner_target <- function(problem, model) {
   design <- problem$design
+  if (problem$family$is_relative) {
+    fail(
+      "unsupported",
+      "A {model} cannot take survival times here. Use {.code model = \"linear\"}."
+    )
+  }
+  design$classes <- design$classes %||% if (!problem$family$is_regression) classes_of(problem)
   target <- if (is.null(design$offset)) {
     list(y = design$response, weights = design$weights)
   } else if (is.null(design$classes)) {

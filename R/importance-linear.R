@@ -37,6 +37,9 @@ least_squares_design <- function(design, response, weights) {
 }
 
 coefficient_importance <- function(fit, removes_chance = FALSE) {
+  if (!fit$family$is_regression && !isTRUE(fit$is_one_predictor)) {
+    return(likelihood_importance(fit, removes_chance))
+  }
   design <- fit$design
   need_cases(fit$rows)
   active <- active_terms(fit)
@@ -65,6 +68,38 @@ coefficient_importance <- function(fit, removes_chance = FALSE) {
     term = design$labels,
     importance = importance / if (unit > 0) unit else 1,
     direction = direction
+  )
+}
+
+# With a predictor for each class, a term has the root mean square of its spreads about their mean.
+# Beyond chance, a term of several columns has the spread that its likelihood ratio implies.
+likelihood_importance <- function(fit, removes_chance) {
+  blocks <- coefficient_blocks(fit)
+  if (ncol(blocks) > 1) {
+    blocks <- cbind(0, blocks) - rowSums(blocks) / (ncol(blocks) + 1)
+  }
+  single <- revise(fit, coding = revise(fit$coding, each = 1L, own = 0L), is_one_predictor = TRUE)
+  parts <- apply(
+    blocks,
+    2,
+    function(own) coefficient_importance(revise(single, coefficients = own)),
+    simplify = FALSE
+  )
+  importance <- sqrt(Reduce(`+`, lapply(parts, function(own) own$importance^2)) / length(parts))
+  wide <- which(removes_chance & fit$coding$widths > 1)
+  if (length(wide) > 0) {
+    tests <- run_job("test_terms", fit$design)
+    excess <- pmax(tests$deviance - tests$df + predictor_count(fit), 0)
+    importance[wide] <- sqrt(excess[wide] / fit$family$information(fit$design))
+  }
+  list(
+    term = fit$design$labels,
+    importance = importance,
+    direction = if (length(parts) == 1) {
+      parts[[1]]$direction
+    } else {
+      rep(NA_character_, length(importance))
+    }
   )
 }
 

@@ -98,7 +98,7 @@ linear_source <- function(object, data) {
   model <- if (is_selection(object)) picked_model(object)
   list(
     data = as.data.frame(
-      data %||% new_table(lapply(rows$data, take_rows, rows$used)),
+      data %||% new_table(lapply(dense_data(rows, terms)[used], take_rows, rows$used)),
       optional = TRUE
     ),
     response = terms$response,

@@ -3,12 +3,6 @@
 # The value of a question that a model may not answer, or `NULL`.
 ask <- function(expr) attempt(suppressWarnings(suppressMessages(expr)))
 
-# A saved model's methods are not registered until its package is loaded.
-need_package <- function(package) {
-  if (!requireNamespace(package, quietly = TRUE)) {
-    fail("package", "This model needs the package {.pkg {package}}. Install it first.")
-  }
-}
 
 # The terms come first, as insight may read a formula through a name whose value has changed.
 recorded_formula <- function(object) {

@@ -1,17 +1,23 @@
 # A problem from a fitted model. The model frame is the truth. Raw variables, which later terms and
 # resampling need, are looked for where the fit found them, and used only if they still match it.
 
-is_linear_model <- function(object) is_selection(object) || !is.null(kind_of_fit(object))
+is_linear_model <- function(object) {
+  is_selection(object) || class(object)[[1]] %in% c("lm", "aov", "glm", "negbin")
+}
 
 # `terms` may go beyond the fit's.
 problem_of_fit <- function(fit, data = NULL, terms = parse_terms(fit$terms)) {
   family <- family_of_fit(fit)
+  if (is.null(family)) {
+    refuse_fit(fit)
+  }
   frame <- fit_frame(fit)
-  terms <- revise(terms, offsets = c(terms$offsets, offset_argument(fit, frame)))
+  terms <- revise(family$adopt(terms), offsets = c(terms$offsets, offset_argument(fit, frame)))
   expressions <- all_expressions(terms)
   is_symbol <- vapply(expressions, is.name, NA)
   names <- frame_names(expressions)
   stored <- unclass(frame)
+
   if (!is.null(stored[["(offset)"]])) {
     stored[[names[[length(names)]]]] <- stored[["(offset)"]]
   }
@@ -41,7 +47,7 @@ problem_of_fit <- function(fit, data = NULL, terms = parse_terms(fit$terms)) {
   weights <- if (!is.null(stored[["(weights)"]])) {
     replace(numeric(rows$count), used_rows(rows), stored[["(weights)"]])
   }
-  tol <- if (!inherits(fit, "glm")) fit$qr$tol
+  tol <- if (!inherits(fit, "glm")) fit[["qr"]]$tol
   new_problem(
     found$terms,
     revise(rows, weights = weights, origin = origin),
@@ -68,7 +74,7 @@ check_fit_data <- function(fit, data) {
 }
 
 fit_frame <- function(fit) {
-  if (!is.null(fit$model)) {
+  if (is.data.frame(fit[["model"]])) {
     return(fit$model)
   }
   frame <- with_context(
@@ -76,21 +82,25 @@ fit_frame <- function(fit) {
     "stale_data",
     "The model's data cannot be found. Refit it with {.code model = TRUE}."
   )
-  if (nrow(frame) != length(fit$residuals) || !frame_matches(fit, frame)) {
+  if (!isTRUE(attempt(family_of_fit(fit)$owns_frame(fit, frame)))) {
     fail("stale_data", "The model's data no longer match the fit. Refit it.")
+  }
+  # nnet builds its frame again without the weights.
+  if (!is.null(fit$call$weights) && is.null(frame[["(weights)"]])) {
+    frame[["(weights)"]] <- c(fit$weights)
   }
   frame
 }
 
-frame_matches <- function(fit, frame) {
-  columns <- stats::model.matrix(fit$terms, frame, fit$contrasts)
-  if (ncol(columns) != length(fit$coefficients)) {
-    return(FALSE)
-  }
-  linear <- columns %*% replace(fit$coefficients, is.na(fit$coefficients), 0) + (fit$offset %||% 0)
-  response <- stats::model.response(frame)
-  is_same(linear, fit$linear.predictors %||% fit$fitted.values, 1e-6) &&
-    (inherits(fit, "glm") || is_same(response, fit$fitted.values + fit$residuals, 1e-6))
+refuse_fit <- function(fit) {
+  fail(
+    "unsupported",
+    c(
+      "varselr cannot fit this {.cls {class(fit)[[1]]}} model itself.",
+      i = "{.fn vs_step}, the stepwise searches and {.fn vs_vif} take any fit. Otherwise, give a
+           formula with its {.arg data}, {.arg weights} and {.arg family}."
+    )
+  )
 }
 
 offset_argument <- function(fit, frame) {

@@ -37,7 +37,7 @@ read_problem <- function(arguments, source = arguments$formula) {
   problem <- if (is_selection(source)) {
     refuse_arguments(
       arguments,
-      c("data", "family", of_rows, "contrasts"),
+      c("data", "family", "ties", of_rows, "contrasts"),
       "an earlier selection, which has its own"
     )
     chosen_problem(source)
@@ -54,32 +54,62 @@ read_problem <- function(arguments, source = arguments$formula) {
         )
       )
     }
-    refuse_arguments(arguments, c("data", of_rows), "a summary, which has its own")
+    refuse_arguments(arguments, c("data", "ties", "group", of_rows), "a summary, which has its own")
     new_problem(
       summary$terms,
       summary$rows,
       family,
       asked_blueprint(arguments$contrasts, summary$terms)
     )
-  } else if (inherits(source, "lm")) {
-    refuse_arguments(
-      arguments,
-      c("family", of_rows, "contrasts"),
-      "a fitted model, which has its own"
-    )
-    if (!is.null(arguments$data) && inherits(arguments$formula, "lm")) {
-      check_fit_data(source, arguments$data)
-    }
-    problem_of_fit(source, arguments$data)
+  } else if (inherits(source, "lm") || is_fit(source)) {
+    read_fit(source, arguments, c("family", "ties", of_rows, "contrasts"))
   } else {
-    formula <- as_formula(source, arguments$caller)
-    return(problem_of_formula(formula, arguments))
+    return(check_hosted(
+      problem_of_formula(as_formula(source, arguments$caller), arguments),
+      arguments
+    ))
   }
+  problem <- with_groups(
+    check_hosted(problem, arguments),
+    arguments[["group"]],
+    arguments$data,
+    arguments$caller
+  )
   revise(
     problem,
     terms = exclude_terms(problem$terms, arguments[["exclude"]]),
     tol = arguments$tol %||% problem$tol
   )
+}
+
+read_fit <- function(fit, arguments, own) {
+  refuse_arguments(arguments, own, "a fitted model, which has its own")
+  if (is.null(family_of_fit(fit)) && isTRUE(arguments$takes_hosted)) {
+    refuse_arguments(arguments, c("tol", "group"), "a model that R refits")
+    return(problem_of_refit(fit, arguments$data, arguments$caller))
+  }
+  if (!is.null(arguments$data) && is_fit(arguments$formula) && !is.null(family_of_fit(fit))) {
+    check_fit_data(fit, arguments$data)
+  }
+  problem_of_fit(fit, arguments$data, if (!is.null(family_of_fit(fit))) parse_terms(fit$terms))
+}
+
+# R scores the models of a *hosted* problem, which only the stepwise searches allow.
+is_hosted <- function(problem) problem$family$is_refitted || length(problem$rows$imputations) > 0
+
+check_hosted <- function(problem, arguments) {
+  if (is_hosted(problem) && !isTRUE(arguments$takes_hosted)) {
+    what <- if (problem$family$is_refitted) {
+      paste("a", problem$family$name, "model")
+    } else {
+      "imputed data"
+    }
+    fail(
+      "unsupported",
+      "Only {.fn vs_forward}, {.fn vs_backward} and {.fn vs_stepwise} take {what}."
+    )
+  }
+  problem
 }
 
 # A wrapper may pass on its own default of `NULL`. An expression may need the data to have a value.
@@ -111,16 +141,21 @@ as_formula <- function(formula, caller) {
     }
     fail(
       "argument",
-      c("{.arg formula} must be a formula, a fitted {.cls lm} or {.cls glm}, or a selection.", hint)
+      c("{.arg formula} must be a formula, a fitted model or a selection.", hint)
     )
   }
   formula
 }
 
 problem_of_formula <- function(formula, arguments) {
-  data <- as_source(arguments$data)
+  imputations <- read_imputations(arguments$data)
+  data <- as_source(imputations[[1]] %||% arguments$data)
   env <- environment(formula) %||% globalenv()
-  terms <- parse_formula(resolve_lookups(formula, env), if (is.list(data)) names(data))
+  group <- arguments[["group"]]
+  columns <- if (is.list(data)) {
+    names(data)[!names(data) %in% if (rlang::is_string(group)) setdiff(group, all.vars(formula))]
+  }
+  terms <- parse_formula(resolve_lookups(formula, env), columns)
   terms <- exclude_terms(
     revise(terms, aliases = lookup_aliases(formula, env)),
     arguments[["exclude"]]
@@ -153,13 +188,15 @@ problem_of_formula <- function(formula, arguments) {
     used = subset_rows(look_up(arguments$subset, "subset", data, env)$value, found$rows),
     origin = origin
   )
-  new_problem(
-    found$terms,
-    rows,
-    read_family(arguments$family, env),
+  family <- read_family(arguments$family, env, arguments$ties, found$response)
+  problem <- new_problem(
+    family$adopt(found$terms),
+    with_imputations(rows, imputations),
+    family,
     asked_blueprint(arguments$contrasts, terms),
     arguments$tol
   )
+  with_groups(problem, group, data, arguments$caller)
 }
 
 # As in `lm()`, an argument is looked up in the data and then where the formula was made.
@@ -220,8 +257,7 @@ asked_blueprint <- function(contrasts, terms) {
 
 # What every selecting function starts with: the prepared `problem`, the places of the terms to
 # `include`, and the details of an `earlier` selection.
-selection_input <- function(arguments, needs_response = TRUE) {
-  problem <- read_problem(arguments)
+selection_input <- function(arguments, needs_response = TRUE, problem = read_problem(arguments)) {
   earlier <- if (is_selection(arguments$formula)) details(arguments$formula)
   include <- included_labels(
     problem$terms,
@@ -229,12 +265,34 @@ selection_input <- function(arguments, needs_response = TRUE) {
     earlier$include,
     earlier$problem$terms
   )
-  problem <- prepare(problem, needs_response = needs_response)
+  problem <- if (problem$family$is_refitted) {
+    prepare_refits(problem)
+  } else {
+    prepare(problem, needs_response = needs_response)
+  }
+  if (is.null(earlier)) {
+    tell_lone_matrix(problem$design)
+  } else {
+    earlier$problem$rows["groups"] <- list(problem$rows$groups)
+  }
   list(
     problem = problem,
     include = as_model(problem$terms, which(problem$design$labels %in% include)),
     earlier = earlier
   )
+}
+
+tell_lone_matrix <- function(design) {
+  if (length(design$labels) == 1 && length(design$columns) == 1 && NCOL(design$columns[[1]]) > 1) {
+    tell(
+      "whole_term",
+      c(
+        "The only candidate, {quoted(design$labels)}, has {NCOL(design$columns[[1]])} columns, and moves whole.",
+        i = "To choose among them, make them columns of the data, as in
+             {.code data.frame(y, poly(x, 10))}, and use {.code y ~ .}."
+      )
+    )
+  }
 }
 
 # The labels that must stay: those `inherited`, and those that `include` names. `first` has the
@@ -260,4 +318,35 @@ included_labels <- function(terms, include, inherited, first = NULL) {
     fail("argument", "{quoted(clash)} cannot be both included and excluded.")
   }
   c(inherited, labels)
+}
+
+# The `signs` of a search, each for a term of one coefficient that is free to leave.
+read_signs <- function(signs, input) {
+  signs <- match_signs(signs, input$problem$terms)
+  design <- input$problem$design
+  if (length(signs) == 0) {
+    return(NULL)
+  }
+  coding <- if (!is_hosted(input$problem)) run_job("coding", design)
+  if (!identical(coding$each, 1L)) {
+    fail(
+      "argument",
+      "{.arg signs} is for models that varselr fits, with one coefficient to a column."
+    )
+  }
+  wide <- intersect(names(signs), design$labels[coding$widths > 1])
+  if (length(wide) > 0) {
+    fail(
+      "argument",
+      c(
+        "{quoted(wide)} {?has/have} several coefficients, and so no one sign.",
+        i = "{.fn vs_shape} can make an effect monotone."
+      )
+    )
+  }
+  clash <- intersect(names(signs), design$labels[input$include])
+  if (length(clash) > 0) {
+    fail("argument", "{quoted(clash)} cannot be both included and held to a sign.")
+  }
+  signs
 }

@@ -2,35 +2,80 @@
 
 # What a repeat needs: the `stages`, the `room` that each takes, the first one's prepared `problem`,
 # whether its terms must be learnt again from each sample, and its `units`.
-resampling_input <- function(selection) {
+resampling_input <- function(selection, group = NULL, caller = NULL, takes_imputed = FALSE) {
   check_selection(selection)
   info <- details(selection)
   room <- vapply(info$stages, stage_room, 1)
   problem <- open_problem(info$problem)
+  if (problem$family$is_refitted) {
+    fail(
+      "unsupported",
+      "varselr cannot repeat the selection of a {.cls {problem$family$name}}, whose rows it cannot tell to be independent."
+    )
+  }
+  if (is_hosted(problem) && !takes_imputed) {
+    fail(
+      "unsupported",
+      c(
+        "Imputed values have seen the rows that would be held out.",
+        i = "Validate a selection from {.fn vs_shape}, which keeps the rows with gaps."
+      )
+    )
+  }
   need_raw_variables(problem$rows)
-  problem <- ready_to_predict(silently(prepare(problem, as_given = TRUE, needs_response = FALSE)))
+  problem <- with_groups(problem, group, NULL, caller)
+  repeat_input(
+    info$stages,
+    silently(prepare(problem, as_given = TRUE, needs_response = FALSE)),
+    room
+  )
+}
+
+repeat_input <- function(stages, problem, room = vapply(stages, stage_room, 1)) {
+  problem <- ready_to_predict(problem)
   # Rows that the user kept in one fold may be related, so they stay together.
-  folds <- lapply(info$stages, function(stage) {
+  folds <- lapply(stages, function(stage) {
     stage$arguments$validation$folds %||% stage$arguments$folds
   })
   units <- sampling_units(problem, c(Find(function(ids) isTRUE(attr(ids, "is_given")), folds)))
   if (unit_count(units) < if (is.null(units$groups)) 4 else 2) {
     fail("sample_size", "There are too few rows to resample.")
   }
+  rewrites <- any(vapply(stages, stage_rewrites, NA))
   list(
-    stages = info$stages,
+    stages = stages,
     room = room,
     problem = problem,
-    relearns = any(call_kinds(problem$blueprint) != "fixed"),
+    rewrites = rewrites,
+    relearns = rewrites || any(call_kinds(problem$blueprint) != "fixed"),
     units = units
   )
 }
 
+# Each run, through every stage.
+run_chain <- function(runs, info) {
+  for (i in seq_along(info$stages)) {
+    wants_model <- isTRUE(info$wants_model) && i == length(info$stages)
+    runs <- run_stage(
+      info$stages[[i]],
+      for_each_run(runs, enter_stage, info$stages[[i]], info$room[[i]], wants_model)
+    )
+  }
+  runs
+}
+
 # One result for each of `samples`. `draw(sample, units)` gives its rows, and `finish(runs, info)`
 # gives each run what it has `found`. A sample that fails has an `error`.
-resample <- function(info, samples, draw, finish, wants_model = FALSE) {
+resample <- function(
+  info,
+  samples,
+  draw,
+  finish,
+  wants_model = FALSE,
+  seeds = draw_seeds(length(samples))
+) {
   design <- info$problem$design
-  items <- Map(list, sample = samples, seed = draw_seeds(length(samples)))
+  items <- Map(list, sample = samples, seed = seeds)
   batch <- min(max(thread_count(), 2e7 %/% (design$size * (column_count(design) + 4))), 100)
   info <- c(info, list(draw = draw, finish = finish, wants_model = wants_model, batch = batch))
   workers <- worker_count()
@@ -66,21 +111,20 @@ run_samples <- function(task, info) {
   start <- function(item) {
     sample <- info$draw(item$sample, info$units)
     whole <- sample_problem(info$problem, sample, info$relearns)
-    response <- whole$design$response
-    if (whole$family$has_classes && all(response == response[[1]])) {
-      fail("data", "Every row of the sample has the same outcome.")
-    }
-    list(whole = whole, sample = sample, seed = item$seed, wants_model = FALSE, is_doubtful = FALSE)
+
+    check_outcomes(whole, info$problem)
+    list(
+      whole = whole,
+      first = whole,
+      item = item$sample,
+      sample = sample,
+      seed = item$seed,
+      wants_model = FALSE,
+      is_doubtful = FALSE
+    )
   }
   run_batch <- function(items) {
-    runs <- for_each_run(items, start)
-    for (i in seq_along(info$stages)) {
-      wants_model <- info$wants_model && i == length(info$stages)
-      runs <- run_stage(
-        info$stages[[i]],
-        for_each_run(runs, enter_stage, info$stages[[i]], info$room[[i]], wants_model)
-      )
-    }
+    runs <- run_chain(for_each_run(items, start), info)
     lapply(info$finish(runs, info), function(run) {
       error <- if (!is.null(run$error)) cli::ansi_strip(conditionMessage(run$error))
       list(
@@ -93,6 +137,20 @@ run_samples <- function(task, info) {
     })
   }
   silently(do.call(c, lapply(in_batches(task, info$batch), run_batch)))
+}
+
+check_outcomes <- function(sample, problem) {
+  outcomes <- problem$family$outcomes(sample$design)
+  if (
+    length(outcomes) > 0 &&
+      all(outcomes == outcomes[[1]]) &&
+      !(problem$family$is_relative && outcomes[[1]] == 1)
+  ) {
+    fail("data", "Every row of the sample has the same outcome.")
+  }
+  if (length(unique(outcomes)) < (problem$design$likelihood[["classes"]] %||% 0)) {
+    fail("data", "The sample has no rows of some class.")
+  }
 }
 
 # Gives a run the problem that a stage is to see. A term that the stage includes is there even if an
@@ -123,7 +181,7 @@ enter_stage <- function(run, stage, room, wants_model) {
   earlier <- if (!is.null(run$estimates)) with_estimates(run$problem, run$estimates)
   c(
     input,
-    run[c("whole", "sample", "seed", "is_doubtful")],
+    run[c("whole", "first", "item", "sample", "seed", "is_doubtful")],
     list(
       wants_model = wants_model,
       earlier = earlier,
@@ -199,4 +257,13 @@ print_resampling <- function(info, title, treatment) {
 # For each term, the share of these results that chose it.
 term_frequencies <- function(results, labels) {
   tabulate(match(unlist(lapply(results, `[[`, "terms")), labels), length(labels)) / length(results)
+}
+
+# The candidates, and the terms that stages added to them in the selection or its `results`.
+resampled_terms <- function(info, selection, results) {
+  unique(c(
+    info$problem$design$labels,
+    picked_terms(selection),
+    unlist(lapply(results, `[[`, "terms"))
+  ))
 }

@@ -37,3 +37,7 @@ dplyr_reconstruct.vs_result <- function(data, template) plain_table(data) # noli
 
 #' @exportS3Method vctrs::vec_restore
 vec_restore.vs_result <- function(x, to, ...) vctrs::vec_restore(x, plain_table(to)) # nolint
+
+# R Markdown would print a bare table, without what the result says of it.
+#' @exportS3Method knitr::knit_print
+knit_print.vs_result <- function(x, ...) knitr::normal_print(x) # nolint

@@ -5,7 +5,13 @@ capture_variables <- function(terms, data, env) {
   is_symbol <- vapply(expressions, is.name, NA)
   calls <- as.call(c(quote(list), expressions[!is_symbol]))
   symbols <- symbol_names(expressions[is_symbol])
-  values <- find_values(unique(c(symbols, if (length(calls) > 1) free_variables(calls))), data, env)
+  in_calls <- if (length(calls) > 1) free_variables(calls)
+  values <- find_values(
+    unique(c(symbols, in_calls)),
+    data,
+    env,
+    setdiff(symbols, c(in_calls, all.vars(terms$response)))
+  )
   for (name in symbols[lengths(values[symbols]) == 0]) {
     if (is.null(values[[name]])) {
       hint <- suggestion(name, column_names(data))
@@ -20,7 +26,8 @@ capture_variables <- function(terms, data, env) {
   if (!all(is_symbol)) {
     values <- prune_extracted(values[!vapply(values, is.null, NA)], calls)
   }
-  count <- NROW(evaluate(terms$response %||% expressions[[1]], values, env))
+  response <- suppressWarnings(evaluate(terms$response %||% expressions[[1]], values, env))
+  count <- NROW(response)
   if (!all(is_symbol)) {
     # A term such as `d[, 1]` would keep all of `d`, so it keeps its own values instead.
     whole <- attr(values, "whole")
@@ -42,6 +49,7 @@ capture_variables <- function(terms, data, env) {
   origin <- list(row_names = if (has_names) attr(data, "row.names"), na_action = "na.omit")
   list(
     terms = terms,
+    response = if (!is.null(terms$response)) response,
     rows = new_rows(unshared(values[is_row], data), count, frozen, origin = origin)
   )
 }

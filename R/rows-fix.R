@@ -6,9 +6,7 @@ read_values <- function(terms, rows) {
     fail("data", "{.arg data} has no rows.")
   }
   columns <- `names<-`(evaluate_all(terms, rows, terms$variables), names(terms$variables))
-  is_plain <- vapply(columns, is.numeric, NA) &
-    !vapply(columns, is.object, NA) &
-    lengths(columns) == rows$count
+  is_plain <- are_plain(columns, rows$count)
   is_text <- !is_plain
   is_text[!is_plain] <- vapply(columns[!is_plain], is.character, NA)
   columns[!is_plain] <- as_columns(columns[!is_plain], rows$count)
@@ -24,7 +22,7 @@ read_values <- function(terms, rows) {
       "data",
       c(
         "The response {quoted(labels[[1]])} is text.",
-        i = "Convert it with {.fn as.numeric}, or with {.fn factor} for a binomial model."
+        i = "Convert it with {.fn as.numeric}, or with {.fn factor} for a model of classes."
       )
     )
   }
@@ -41,8 +39,18 @@ read_values <- function(terms, rows) {
     is_factor = is_factor,
     is_text = is_text,
     response = others[seq_len(has_response)],
-    offsets = offsets
+    offsets = offsets,
+    strata = read_strata(terms, rows)
   )
+}
+
+read_strata <- function(terms, rows) {
+  if (length(terms$strata) > 0) {
+    as_columns(
+      `names<-`(evaluate_all(terms, rows, terms$strata), frame_names(terms$strata)),
+      rows$count
+    )
+  }
 }
 
 scan_columns <- function(columns, rows) run_engine(engine_scan, columns, rows$used, rows$count)
@@ -56,12 +64,14 @@ fix_rows <- function(rows, values) {
     values$columns,
     values$response,
     values$offsets,
+    values$strata,
     if (!is.null(rows$weights)) list(weights = rows$weights)
   )
   scan <- scan_columns(all, rows)
   before <- rows$used
-  if (anyNA(scan$sum)) {
-    rows <- drop_incomplete(rows, all[is.na(scan$sum)])
+  is_gapped <- names(all) %in% rows$gapped
+  if (anyNA(scan$sum[!is_gapped])) {
+    rows <- drop_incomplete(rows, all[is.na(scan$sum) & !is_gapped])
   }
   if (any(take_rows(rows$weights, rows$used) < 0)) {
     fail("argument", "{.arg weights} must not be negative.")
@@ -81,6 +91,12 @@ fix_rows <- function(rows, values) {
   if (!identical(before, rows$used)) {
     scan <- scan_columns(all, rows)
   }
+  # A gap is a value of its own, so that only a column of nothing else is constant.
+  for (i in which(is_gapped & is.na(scan$sum))) {
+    known <- stats::na.omit(c(take_rows(bare(all[[i]]), rows$used)))
+    scan$min[[i]] <- min(known, 0)
+    scan$max[[i]] <- if (length(known) > 0) max(known, 1) else 0
+  }
   infinite <- names(all)[!is.finite(scan$min) | !is.finite(scan$max)]
   if (length(infinite) > 0) {
     fail("data", "{quoted(infinite)} {?has/have} infinite values.", variable = infinite)
@@ -90,14 +106,16 @@ fix_rows <- function(rows, values) {
 
 # A row with no successes and no failures has no weight either.
 case_weights <- function(weights, response) {
-  has_counts <- length(response) == 1 && NCOL(response[[1]]) == 2
+  has_counts <- length(response) == 1 &&
+    NCOL(response[[1]]) == 2 &&
+    !inherits(response[[1]], "Surv")
   if (has_counts) rowSums(abs(response[[1]])) * (weights %||% 1) else weights
 }
 
 drop_incomplete <- function(rows, suspects) {
   used <- used_rows(rows)
   gaps <- lapply(suspects, function(x) {
-    which(!stats::complete.cases(unclass(take_rows(x, rows$used))))
+    which(!stats::complete.cases(unclass(take_rows(dense(x), rows$used))))
   })
   lost <- sort(unique(unlist(gaps, use.names = FALSE)))
   if (length(lost) == 0) {
@@ -121,10 +139,15 @@ drop_incomplete <- function(rows, suspects) {
   tell_text(
     "missing",
     sprintf(
-      "Dropped %d of %d rows from every model, for missing values in %s.",
+      "Dropped %d of %d rows from every model, for missing values in %s.%s",
       length(lost),
       length(used),
-      listed(culprits)
+      listed(culprits),
+      if (length(lost) > length(used) / 20) {
+        " To keep them, see \"Missing values\" in ?\"varselr-models\", on mice and vs_shape()."
+      } else {
+        ""
+      }
     )
   )
   revise(

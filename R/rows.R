@@ -2,6 +2,9 @@
 # * `data`: the raw variables, each with `count` values, and `frozen`: the values of terms whose raw
 #   variables are gone;
 # * `used`: the numbers of the rows in use, if not all, and `weights`;
+# * `groups`: a number for each row, if some must stay together in resampling;
+# * `gapped`: the labels of variables whose missing values cost no rows;
+# * `imputations`: for each, the variables of `data` that it fills in;
 # * `origin`: the `row_names`, `data_name`, `weights_name`, `na_action` and rows `omitted` by a fit;
 # * `lost`: the `incomplete` rows, and their `culprits`;
 # * `summary`: what `vs_compress()` kept in place of the cases. `data` is then a few sample rows.
@@ -13,7 +16,10 @@ new_rows <- function(
   weights = NULL,
   origin = list(),
   lost = list(),
-  summary = NULL
+  summary = NULL,
+  groups = NULL,
+  gapped = NULL,
+  imputations = NULL
 ) {
   list(
     data = data,
@@ -23,7 +29,10 @@ new_rows <- function(
     weights = weights,
     origin = origin,
     lost = lost,
-    summary = summary
+    summary = summary,
+    groups = groups,
+    gapped = gapped,
+    imputations = imputations
   )
 }
 
@@ -42,7 +51,10 @@ copy_rows <- function(rows, places) {
     lapply(rows$data, take_rows, used),
     length(used),
     weights = take_rows(rows$weights, used),
-    origin = list(weights_name = rows$origin$weights_name, na_action = "na.fail")
+    origin = list(weights_name = rows$origin$weights_name, na_action = "na.fail"),
+    groups = rows$groups[used],
+    gapped = rows$gapped,
+    imputations = lapply(rows$imputations, lapply, take_rows, used)
   )
 }
 
@@ -128,4 +140,10 @@ prune_rows <- function(rows, terms) {
     ])
   }
   rows
+}
+
+# The raw variables, with those that R's own functions need for some terms made dense.
+dense_data <- function(rows, terms) {
+  used <- names(rows$data) %in% all.names(as.expression(terms$variables))
+  replace(rows$data, used, lapply(rows$data[used], dense))
 }

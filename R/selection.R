@@ -36,9 +36,19 @@ last_stage <- function(x) {
   if (length(stages) > 0) stages[[length(stages)]]
 }
 
+# The problem with its terms as any stages have rewritten them.
+final_problem <- function(x) {
+  info <- details(x)
+  saved <- info$problem
+  for (stage in info$stages) {
+    saved[names(stage[["rewritten"]])] <- stage[["rewritten"]]
+  }
+  open_problem(saved)
+}
+
 # A selection's problem as its last stage saw it, with just the terms of any `labels`.
 stage_problem <- function(x, labels = NULL) {
-  problem <- revise(open_problem(details(x)$problem), tol = last_stage(x)[["tol"]])
+  problem <- revise(final_problem(x), tol = last_stage(x)[["tol"]])
   if (is.null(labels)) problem else narrow(problem, labels)
 }
 
@@ -77,8 +87,9 @@ short_formula <- function(x, labels, most = 40) {
   paste0(
     response,
     " ~ ",
-    model_label(c(shown, frame_names(terms$offsets))),
-    if (!terms$intercept) " - 1"
+    model_label(c(shown, frame_names(c(terms$strata, terms$offsets)))),
+    if (!terms$intercept) " - 1",
+    paste0(" | ", frame_names(terms$absorbed), collapse = "", recycle0 = TRUE)
   )
 }
 
@@ -87,4 +98,9 @@ family_of <- function(x) open_family(details(x)$problem$family)
 print_heading <- function(x, title, model = family_of(x)$title) {
   rows <- if (!is.na(nobs(x))) paste0(count_of(nobs(x), "row"), ", ")
   say(title, " (", model, "; ", rows, count_of(length(last_stage(x)$candidates), "candidate"), ")")
+}
+
+# The labels of every term that a selection's stages have had as a candidate.
+all_candidates <- function(x) {
+  unique(c(term_labels(details(x)$problem$terms), term_labels(final_problem(x)$terms)))
 }

@@ -26,6 +26,19 @@ print_conclusion <- function(x) {
   if (any(last_stage(x)$visits$unscored > 0)) {
     say(unit_leverage_note)
   }
+  stage <- last_stage(x)
+  if (length(stage[["contrary"]]$term) > 0) {
+    say("Held to their signs: ", toString(stage$candidates[unique(stage$contrary$culprit)]))
+  }
+  failed <- which(!is.na(stage$considered[["error"]]))
+  if (length(failed) > 0) {
+    say(
+      "Could not score moves of ",
+      toString(stage$candidates[unique(stage$considered$term[failed])]),
+      ": ",
+      stage$considered$error[[failed[[1]]]]
+    )
+  }
   print_health(last_stage(x)$health)
   say("Chosen: ", short_formula(x, picked_terms(x), most = Inf))
 }
@@ -70,14 +83,16 @@ by_merit <- function(table, stage) {
 }
 
 nearest_miss <- function(stage) {
-  is_last <- stage$considered$step == length(stage$visits$term) & stage$considered$df > 0
+  is_last <- stage$considered$step == length(stage$visits$term) &
+    stage$considered$df > 0 &
+    !stage$considered$term %in% stage[["contrary"]]$term
   if (stage$request$name == "p" && !all(stage$considered$is_drop[is_last])) {
     # The p-values of drops and of additions run in opposite directions.
     is_last <- is_last & !stage$considered$is_drop
   }
   stage$considered <- lapply(stage$considered, `[`, is_last)
   best <- utils::head(by_merit(candidates_table(stage), stage), 1)
-  if (nrow(best) > 0) {
+  if (nrow(best) > 0 && !is.na(best$value)) {
     paste0(
       " The best, to ",
       best$action,
@@ -105,7 +120,7 @@ print_trace <- function(path) {
       stage$visits$value[[step]],
       FALSE
     )
-    table <- by_merit(rbind(current, round), stage)[2:6]
+    table <- by_merit(rbind(current, round[1:7]), stage)[2:6]
     names(table)[[5]] <- stage$request$name
     if (stage$request$name == "p") {
       table <- table[table$action != "(stay)", ]
@@ -150,7 +165,9 @@ plot.vs_path <- function(x, ...) {
   size <- if (length(steps) > 25) 0.7 else 0.85
   local_style(bottom = label_room(labels, size, axis = 2))
 
-  rejected <- stage$considered
+  # A bound ruled most of a GLM's moves out. They are fitted now, unless that would take long.
+  is_quick <- nobs(x) * length(stage$considered$term) * max(stage$visits$rank) < 1e9
+  rejected <- if (is_quick) vs_candidates(x) else stage$considered
   limits <- path_limits(values, rejected$value[rejected$step == length(steps)])
   open_plot(
     list(
@@ -181,7 +198,11 @@ plot.vs_path <- function(x, ...) {
     col = ink[["main"]],
     bg = ink[["main"]]
   )
-  ring_chosen(max(steps), values[[length(values)]], "grey: rejected moves")
+  ring_chosen(
+    max(steps),
+    values[[length(values)]],
+    if (is_quick) "grey: rejected moves" else "grey: the nearest rejected moves"
+  )
   invisible(x)
 }
 

@@ -78,6 +78,7 @@ vs_forward <- function(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -90,6 +91,8 @@ vs_forward <- function(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -111,6 +114,7 @@ vs_backward <- function(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -123,6 +127,8 @@ vs_backward <- function(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -145,6 +151,7 @@ vs_stepwise <- function(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -157,6 +164,8 @@ vs_stepwise <- function(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -176,11 +185,11 @@ select_by_steps <- function(arguments, direction) {
   check_number(arguments$target, null = TRUE, arg = "target")
   check_number(arguments$min_improvement, min = 0, arg = "min_improvement")
   check_flag(arguments$trace, arg = "trace")
-  input <- selection_input(arguments)
+  input <- selection_input(revise(arguments, takes_hosted = TRUE))
   problem <- input$problem
   labels <- problem$design$labels
   criterion <- read_criterion(
-    arguments$criterion %||% default_criterion(problem),
+    path_criterion(arguments$criterion, problem),
     arguments$k,
     arguments$gamma,
     arguments$sigma2
@@ -193,9 +202,7 @@ select_by_steps <- function(arguments, direction) {
   }
   from <- if (!is.null(arguments$from)) {
     match_terms(problem$terms, arguments$from, "from")
-  } else if (
-    direction == "backward" || (direction != "forward" && inherits(arguments$formula, "lm"))
-  ) {
+  } else if (direction == "backward" || (direction != "forward" && is_fit(arguments$formula))) {
     seq_along(labels)
   }
   starts_full <- !is.null(from) && length(from) == length(labels)
@@ -213,10 +220,16 @@ select_by_steps <- function(arguments, direction) {
       include = labels[input$include]
     ),
     arguments[c("max_terms", "target", "min_improvement")],
-    list(validation = plan_validation(arguments, list(criterion), problem))
+    list(
+      validation = plan_validation(arguments, list(criterion), problem),
+      signs = read_signs(arguments$signs, input)
+    )
   )
   stage_for <- function(criteria) {
-    new_stage("path", list(arguments = c(settings, list(criterion = criteria[[1]]))))
+    new_stage(
+      c(if (is_hosted(problem)) "hosted", "path"),
+      list(arguments = c(settings, list(criterion = criteria[[1]])))
+    )
   }
   is_flexible <- is.null(arguments$criterion) || criterion$name == "p"
   done <- run_by_criteria(
@@ -237,6 +250,23 @@ select_by_steps <- function(arguments, direction) {
     tell_one_class()
   }
   path
+}
+
+path_criterion <- function(name, problem) {
+  if (!is_hosted(problem)) {
+    return(name %||% default_criterion(problem))
+  }
+  choices <- if (problem$family$is_refitted) c("AIC", "BIC", "p") else "p"
+  name <- check_choice(name %||% choices[[1]], criterion_names, "criterion")
+  if (!name %in% choices) {
+    what <- if (problem$family$is_refitted) {
+      paste("A", problem$family$name, "model")
+    } else {
+      "A search of imputed data"
+    }
+    fail("argument", "{what} has no criterion {name}. Use {.or {.val {choices}}}.")
+  }
+  name
 }
 
 read_p_rule <- function(arguments, direction) {
@@ -260,37 +290,84 @@ read_p_rule <- function(arguments, direction) {
 
 #' @export
 run_stage.vs_path_stage <- function(stage, runs) {
-  arguments <- stage$arguments
   call_for <- function(run) {
     design <- run$problem$design
-    criterion <- criterion_request(arguments$criterion, run$problem)
-    from <- match(arguments$start, design$labels, nomatch = 0)
-    if (isTRUE(arguments$criterion$is_dispersed)) {
+    if (isTRUE(stage$arguments$criterion$is_dispersed)) {
       design$likelihood$has_dispersion <- TRUE
     }
-    request <- list(
-      direction = arguments$direction,
-      criterion = criterion,
-      start = if (arguments$starts_full) {
-        seq_along(design$labels)
-      } else {
-        as_model(run$problem$terms, unique(c(run$include, from[from > 0])))
-      },
-      fixed = run$include,
-      max_terms = arguments$max_terms %||% Inf,
-      max_steps = Inf,
-      caps_rank = is.null(arguments$max_terms),
-      target = arguments$target,
-      validation = validation_of_run(arguments$validation, criterion$name, run),
-      min_improvement = arguments$min_improvement,
-      exhaustive = isTRUE(run$exhaustive),
-      estimates = run$wants_model
-    )
-    list(design = design, request = request)
+    list(design = design, request = path_request(stage$arguments, run))
   }
   run_in_engine(runs, "path", call_for, function(run, result) {
     revise(run, terms = run$problem$design$labels[result$terms], estimates = result$model)
   })
+}
+
+path_request <- function(arguments, run) {
+  labels <- run$problem$design$labels
+  criterion <- criterion_request(arguments$criterion, run$problem)
+  from <- match(arguments$start, labels, nomatch = 0)
+  list(
+    direction = arguments$direction,
+    criterion = criterion,
+    start = if (arguments$starts_full) {
+      seq_along(labels)
+    } else {
+      as_model(run$problem$terms, unique(c(run$include, from[from > 0])))
+    },
+    fixed = run$include,
+    signs = if (length(arguments[["signs"]]) > 0) signs_of(arguments$signs, labels),
+    max_terms = arguments$max_terms %||% Inf,
+    max_steps = Inf,
+    caps_rank = is.null(arguments$max_terms),
+    target = arguments$target,
+    validation = validation_of_run(arguments$validation, criterion$name, run),
+    min_improvement = arguments$min_improvement,
+    exhaustive = isTRUE(run$exhaustive),
+    estimates = run$wants_model
+  )
+}
+
+# The terms of the model after each number of `steps`, from the `start` and the `visits`.
+terms_along <- function(start, visits, labels) {
+  move <- function(terms, i) {
+    if (visits$is_drop[[i]]) {
+      setdiff(terms, labels[visits$term[[i]]])
+    } else {
+      c(terms, labels[visits$term[[i]]])
+    }
+  }
+  models <- list(start)
+  for (i in seq_along(visits$term)[-1]) {
+    models[[i]] <- move(models[[i - 1]], i)
+  }
+  models
+}
+
+#' @export
+picked_terms.vs_path <- function(x, ..., step = NULL, size = NULL) {
+  check_no_dots(...)
+  stage <- last_stage(x)
+  if (is.null(step) && is.null(size)) {
+    return(stage$terms)
+  }
+  if (!is.null(step) && !is.null(size)) {
+    fail("argument", "Give {.arg step} or {.arg size}, not both.")
+  }
+  models <- terms_along(stage$arguments$start, stage$visits, stage$candidates)
+  check_number(step, min = 0, max = length(models) - 1, whole = TRUE, null = TRUE)
+  check_number(size, min = 0, whole = TRUE, null = TRUE)
+  if (!all(size %in% lengths(models))) {
+    fail(
+      "argument",
+      c(
+        "The path has models of {min(lengths(models))} to {max(lengths(models))} terms, and none of {size}.",
+        i = "Search with {.code max_terms = {size}}. A forward search goes that far with {.code k = 0}."
+      )
+    )
+  }
+  labels <- models[[if (is.null(size)) step + 1 else max(which(lengths(models) == size))]]
+  terms <- final_problem(x)$terms
+  labels[order(lengths(terms$members[labels]))]
 }
 
 # The terms that a forward search by AIC chooses.
@@ -335,9 +412,26 @@ new_path <- function(stage, run, input) {
     max_rank = result$max_rank,
     visits = visits,
     considered = result$considered,
+    contrary = result$contrary,
     health = report_health(name_health(result$health, labels))
   )
-  new_selection(columns, "vs_path", input, stage, model_of(input$problem, run$terms, run$estimates))
+  problem <- input$problem
+  if (problem$family$is_refitted) {
+    # Such rows have no terms to learn from.
+    input$earlier <- input$earlier %||% list(problem = store_problem(problem))
+    return(new_selection(columns, c("vs_refitted", "vs_path"), input, stage, NULL))
+  }
+  if (is_hosted(problem)) {
+    model <- pool_fits(imputed_problems(problem), run$terms)$model
+    return(new_selection(
+      columns,
+      c("vs_pooled", "vs_path"),
+      input,
+      revise(stage, health = report_health(model$health)),
+      model
+    ))
+  }
+  new_selection(columns, "vs_path", input, stage, model_of(problem, run$terms, run$estimates))
 }
 
 #' @export
@@ -363,7 +457,7 @@ vs_candidates <- function(path) {
     )
   }
   stage <- last_stage(path)
-  if (anyNA(stage$considered$deviance)) {
+  if (anyNA(stage$considered$deviance) && !inherits(stage, "vs_hosted_stage")) {
     problem <- prepare(stage_problem(path, stage$candidates), as_given = TRUE)
     input <- list(problem = problem, include = match(stage$arguments$include, stage$candidates))
     stage$considered <- run_once(stage, input, exhaustive = TRUE)$result$considered
@@ -384,6 +478,7 @@ candidates_table <- function(stage, loss = "loss") {
     chosen = !is.na(taken) & considered$term == taken
   )
   names(columns)[[5]] <- loss
+  columns$error <- if (!all(is.na(considered[["error"]]))) considered$error
   new_table(columns)
 }
 
@@ -423,7 +518,12 @@ stage_reasons.vs_path_stage <- function(stage, is_kept) {
     limit <- if (stage$stop == "target") "target" else "max_terms"
     unmoved[!is_kept] <- paste("not added before the search reached", limit)
   }
-  ifelse(
+  errors <- stage$considered[["error"]][considered]
+  unmoved[which(!is.na(errors))] <- paste(
+    "could not be moved:",
+    gsub("\\s+", " ", errors[!is.na(errors)])
+  )
+  reasons <- ifelse(
     is.na(moved),
     unmoved,
     paste0(
@@ -435,6 +535,36 @@ stage_reasons.vs_path_stage <- function(stage, is_kept) {
       " ",
       signif(stage$visits$value[moved], digits),
       ")"
+    )
+  )
+  contrary <- stage[["contrary"]]
+  for (i in seq_along(contrary$term)) {
+    term <- contrary$term[[i]]
+    if (contrary$culprit[[i]] == term && !is_kept[[term]]) {
+      reasons[[term]] <- "ruled out, as its coefficient had the wrong sign"
+    } else if (is_kept[[term]] == contrary$is_drop[[i]] && is.na(moved[[term]])) {
+      reasons[[term]] <- paste(
+        if (is_kept[[term]]) "dropping" else "adding",
+        "it would give",
+        stage$candidates[[contrary$culprit[[i]]]],
+        "the wrong sign"
+      )
+    }
+  }
+  reasons
+}
+
+#' @export
+stage_values.vs_path_stage <- function(stage) {
+  last_of <- function(terms) length(terms) + 1L - match(seq_along(stage$candidates), rev(terms))
+  moved <- last_of(stage$visits$term)
+  list(
+    step = moved - 1L,
+    measure = stage$request$name,
+    value = ifelse(
+      is.na(moved),
+      stage$considered$value[last_of(stage$considered$term)],
+      stage$visits$value[moved]
     )
   )
 }

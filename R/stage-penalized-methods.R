@@ -17,7 +17,14 @@ picked_model.vs_penalized <- function(x, ..., lambda = NULL) {
     )
   }
   if (is.na(place)) {
-    folds <- rep(1L, if (has_cases(problem$rows)) row_count(problem$rows) else 1)
+    folds <- rep(
+      1L,
+      if (has_cases(problem$rows)) {
+        row_count(problem$rows)
+      } else {
+        length(problem$rows$summary$cells$fold %||% 1)
+      }
+    )
     stage$arguments <- revise(
       stage$arguments,
       lambda = as.double(lambda),
@@ -42,8 +49,10 @@ picked_terms.vs_penalized <- function(x, ..., lambda = NULL) {
 #' @export
 summary.vs_penalized <- function(object, ...) {
   model <- picked_model(object, ...)
-  is_chosen <- coefficient_terms(model) %in% c(0, match(model$chosen, term_labels(model$terms)))
-  estimates <- name_coefficients(model, details(object)$problem$blueprint)[is_chosen]
+  problem <- final_problem(object)
+  is_chosen <- presented_terms(model, problem) %in%
+    c(0, match(model$chosen, term_labels(model$terms)))
+  estimates <- name_coefficients(model, problem)[is_chosen]
   structure(list(coefficients = cbind(Estimate = estimates)), class = "vs_penalized_summary")
 }
 

@@ -58,15 +58,16 @@ plot.vs_penalized <- function(x, type = c("cv", "path"), ...) {
   stage <- last_stage(x)
   # Zero has no place on a log scale, so it is drawn just past the others.
   lambda <- pmax(x$lambda, min(x$lambda[x$lambda > 0], 1) / 10)
+  is_ridge <- stage$arguments$alpha == 0
   frame <- list(
     x = range(lambda),
     xlim = rev(range(lambda)),
     log = "x",
-    xlab = "lambda (log scale)",
-    main = penalty_name(stage$arguments$alpha)
+    xaxt = "n",
+    xlab = "lambda (log scale)"
   )
   if (type == "cv") {
-    local_style()
+    local_style(top = 1)
     limits <- finite_range(c(x$cv_error - x$cv_se, x$cv_error + x$cv_se))
     open_plot(c(frame, list(y = limits, ylab = "Cross-validated error")), ...)
     graphics::segments(
@@ -76,16 +77,54 @@ plot.vs_penalized <- function(x, type = c("cv", "path"), ...) {
       col = ink[["faint"]]
     )
     graphics::points(lambda, x$cv_error, pch = 16, cex = 0.7, col = ink[["main"]])
-    ring_chosen(lambda[x$chosen], x$cv_error[x$chosen], "bars: one standard error")
+    graphics::points(
+      lambda[x$chosen],
+      x$cv_error[x$chosen],
+      cex = 2.4,
+      lwd = 2,
+      col = ink[["accent"]]
+    )
   } else {
     sizes <- stage$path$sizes
     named <- utils::head(order(-abs(sizes[, which(x$chosen)]), -abs(sizes[, ncol(sizes)])), 10)
     labels <- shorten(stage$candidates[stage$path$terms[named]])
-    local_style(right = label_room(labels, 0.75, axis = 1))
+    local_style(top = 1, right = label_room(labels, 0.75, axis = 1))
     open_plot(c(frame, list(y = range(sizes, 0), ylab = "Standardised coefficient")), ...)
-    draw_paths(lambda, sizes, named, labels, is_kept = sizes[, which(x$chosen)] != 0)
-    add_key("blue: not zero at the chosen lambda (dashed)")
+    # Ridge makes none zero, so its colour marks those that are named.
+    draw_paths(
+      lambda,
+      sizes,
+      named,
+      labels,
+      is_kept = if (is_ridge) seq_len(nrow(sizes)) %in% named else sizes[, which(x$chosen)] != 0
+    )
   }
+  ticks <- grDevices::axisTicks(sort(graphics::par("usr")[1:2]), log = TRUE)
+  graphics::axis(1, ticks, number_text(ticks))
+  if (!is_ridge) {
+    graphics::axis(
+      3,
+      lambda,
+      x$n_terms,
+      tick = FALSE,
+      line = -0.4,
+      cex.axis = 0.75,
+      gap.axis = 2,
+      col.axis = ink[["rule"]]
+    )
+  }
+  if (!"main" %in% ...names()) {
+    graphics::title(penalty_name(stage$arguments$alpha), line = 3)
+  }
+  add_key(
+    paste0(
+      if (!is_ridge) "top: terms; ",
+      "dashed: chosen; dotted: least error",
+      if (type == "path" && !is_ridge) "; blue: not zero there"
+    ),
+    line = if (is_ridge) 0.1 else 1.3
+  )
+  graphics::abline(v = lambda[which.min(x$cv_error)], lty = 3, col = ink[["strong"]])
   graphics::abline(v = lambda[x$chosen], lty = 2, col = ink[["accent"]])
   invisible(x)
 }

@@ -71,9 +71,12 @@ vs_lasso <- function(
   folds = 10,
   rule = c("paired", "1se", "min"),
   penalty_factor = NULL,
+  signs = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -99,6 +102,8 @@ vs_ridge <- function(
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -174,6 +179,7 @@ select_by_penalty <- function(arguments, alpha) {
         folds = folds,
         rule = rule,
         factors = read_penalty_factor(arguments$penalty_factor, problem$terms),
+        signs = read_signs(arguments[["signs"]], input),
         include = included
       )
     )
@@ -188,7 +194,9 @@ select_by_penalty <- function(arguments, alpha) {
   columns <- list(
     lambda = path$lambda,
     n_terms = lengths(lapply(places, penalized_terms, path, problem$terms, input$include)),
-    n_params = as.integer(colSums(path$coefficients != 0)),
+    n_params = as.integer(colSums(
+      path$coefficients[path$columns > problem$family$is_relative, , drop = FALSE] != 0
+    )),
     cv_error = path$cv_error,
     cv_se = path$cv_se,
     chosen = places == choose_lambda(path, rule)
@@ -203,7 +211,12 @@ run_stage.vs_penalized_stage <- function(stage, runs) {
     pool <- fold_pool(run$problem$design, folds_of_run(arguments$folds, run))
     factors <- c(arguments[["factors"]], 1)
     factors <- factors[match(pool$design$labels, names(factors), nomatch = length(factors))]
-    request <- list(folds = pool$folds, fixed = run$include, factors = factors)
+    request <- list(
+      folds = pool$folds,
+      fixed = run$include,
+      factors = factors,
+      signs = signs_of(arguments[["signs"]], pool$design$labels)
+    )
     list(design = pool$design, request = c(arguments[c("alpha", "lambda")], request))
   }
   run_in_engine(runs, "penalized", call_for, function(run, path) {
@@ -236,13 +249,11 @@ check_convergence <- function(path) {
 
 # A fit that is near saturation would always win, so it has no value.
 path_bic <- function(path, problem) {
-  rows <- problem$design$size
+  rows <- problem$family$cases(problem$design)
   is_known <- problem$family$has_known_dispersion
-  misfit <- if (is_known) {
-    path$deviance * sum(problem$design$weights)
-  } else {
-    rows * log(pmax(path$deviance, 0))
-  }
+  weight <- if (problem$family$is_linear) 1 else sum(problem$design$weights)
+  deviance <- path$deviance * weight + (problem$design$likelihood$pooled$deviance %||% 0)
+  misfit <- if (is_known) deviance else rows * log(pmax(deviance, 0))
   counts <- colSums(path$coefficients != 0)
   replace(misfit + log(rows) * counts, counts > max(counts[[1]], ceiling(rows / log(rows))), Inf)
 }
@@ -275,11 +286,10 @@ penalized_terms <- function(place, path, terms, include) {
 }
 
 penalized_estimates <- function(place, path, terms) {
-  coefficients <- replace(
-    numeric(terms$intercept + sum(path$coding$widths)),
-    path$columns,
-    path$coefficients[, place]
-  )
+  count <- (terms$intercept + sum(path$coding$widths)) *
+    predictor_count(path) +
+    (path$coding[["own"]] %||% 0)
+  coefficients <- replace(numeric(count), path$columns, path$coefficients[, place])
   list(terms = seq_along(terms$members), coefficients = coefficients, coding = path$coding)
 }
 
@@ -307,14 +317,34 @@ stage_reasons.vs_penalized_stage <- function(stage, is_kept) {
   path <- stage$path
   place <- choose_lambda(path, stage$arguments$rule)
   row <- match(seq_along(is_kept), path$terms)
-  entry <- signif(path$lambda[max.col(path$sizes != 0, "first")][row], 3)
+  entry <- signif(stage_values(stage)$value, 3)
   ifelse(
     !is.na(row) & path$sizes[row, place] != 0,
     paste("not zero from lambda", entry),
     ifelse(
       is_kept,
       "a margin of a kept interaction",
-      paste("zero at lambda", signif(path$lambda[[place]], 3))
+      paste0(
+        "zero at lambda ",
+        signif(path$lambda[[place]], 3),
+        ifelse(
+          stage$candidates %in% names(stage$arguments[["signs"]]),
+          ", and held to its sign",
+          ""
+        )
+      )
     )
+  )
+}
+
+#' @export
+stage_values.vs_penalized_stage <- function(stage) {
+  path <- stage$path
+  list(
+    measure = "entry lambda",
+    value = path$lambda[max.col(path$sizes != 0, "first")][match(
+      seq_along(stage$candidates),
+      path$terms
+    )]
   )
 }

@@ -45,6 +45,8 @@ vs_screen <- function(
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -172,6 +174,16 @@ stage_reasons.vs_screen_stage <- function(stage, is_kept) {
   ifelse(is_kept, "within the limits", reasons)
 }
 
+#' @export
+stage_values.vs_screen_stage <- function(stage) {
+  place <- match(stage$candidates, stage$removals$term)
+  list(
+    step = cumsum(stage$removals$reason != "hierarchy")[place],
+    measure = stage$removals$reason[place],
+    value = stage$removals$value[place]
+  )
+}
+
 # For each term, numbers that stand for the raw variables that it is built from.
 term_sources <- function(terms) {
   # `d$x` and `d[, 1]` are columns of their own, not functions of `d`.
@@ -266,7 +278,8 @@ plot.vs_screen <- function(x, ...) {
   size <- min(0.85, max(0.4, 22 / count))
   local_style(
     bottom = label_room(labels, size, axis = 2),
-    left = label_room(labels, size, axis = 1)
+    left = label_room(labels, size, axis = 1),
+    right = 0.9
   )
   title <- paste0(
     "Correlations",
@@ -279,13 +292,13 @@ plot.vs_screen <- function(x, ...) {
     return(invisible(x))
   }
   heights <- rev(seq_len(count))
-  shades <- grDevices::colorRampPalette(c("white", ink[["main"]]))(101)
+  add_shade_key("Size of the correlation")
   graphics::rect(
     col(map) - 0.5,
     heights - 0.5,
     col(map) + 0.5,
     heights + 0.5,
-    col = shades[1 + round(100 * map[order, order])],
+    col = shades(map[order, order]),
     border = NA
   )
   colours <- ifelse(terms %in% stage$terms, ink[["strong"]], ink[["accent"]])
@@ -308,6 +321,6 @@ plot.vs_screen <- function(x, ...) {
     cex = 1.5 * size,
     col = ink[["accent"]]
   )
-  add_key("darker: more correlated; orange: removed; cross: its partner")
+  add_key("orange: removed; cross: its partner")
   invisible(x)
 }

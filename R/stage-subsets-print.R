@@ -81,23 +81,52 @@ print_subsets_conclusion <- function(x) {
 #' @param type `"criterion"` or `"terms"`.
 #' @param n The most models in the grid of terms: a whole number up to 40.
 #' @param ... Passed to [plot.default()].
+#' @param criterion A string: what to plot in place of the search's own criterion, such as `"BIC"`,
+#'   `"Cp"`, `"adjR2"`, `"R2"` or `"RSS"`. The models are still those of the table.
 #' @returns `x`, invisibly.
 #' @examples
 #' subsets <- vs_subsets(mpg ~ ., mtcars, criterion = "Cp", nbest = 3)
 #' plot(subsets)
 #' plot(subsets, type = "terms")
 #' @export
-plot.vs_subsets <- function(x, type = c("criterion", "terms"), n = 25, ...) {
+plot.vs_subsets <- function(x, type = c("criterion", "terms"), n = 25, ..., criterion = NULL) {
   type <- check_choice(type, c("criterion", "terms"))
   check_number(n, min = 1, max = 40, whole = TRUE)
   stage <- last_stage(x)
-  name <- stage$requests[[1]]$name
+  columns <- c(
+    AIC = "aic",
+    BIC = "bic",
+    Cp = "cp",
+    adjR2 = "adj_r2",
+    R2 = "r2",
+    RSS = "rss",
+    deviance = "deviance",
+    PRESS = "press"
+  )
+  columns <- c(
+    `names<-`("value", stage$requests[[1]]$name),
+    Filter(function(column) any(is.finite(x[[column]])), columns)
+  )
+  name <- check_choice(criterion %||% names(columns)[[1]], unique(names(columns)), "criterion")
+  values <- x[[columns[[name]]]]
+  rows <- order(values * if (is_larger_better(name) || name == "R2") -1 else 1)
   if (type == "terms") {
-    models <- utils::head(stage$models, n)
-    labels <- format(vapply(models, `[[`, 1, "value"), digits = 4)
-    plot_term_grid(stage, models, labels, paste("Terms of the best models by", name), ...)
+    rows <- utils::head(rows, n)
+    models <- apply(
+      listed_models(x, rows),
+      2,
+      function(has) list(terms = stage$candidates[has]),
+      simplify = FALSE
+    )
+    plot_term_grid(
+      stage,
+      models,
+      format(values[rows], digits = telling_digits(values[rows], 4)),
+      paste("Terms of the best models by", name),
+      ...
+    )
   } else {
-    plot_by_size(x, stage, name, ...)
+    plot_by_size(x, values, rows, name, ...)
   }
   invisible(x)
 }
@@ -116,15 +145,20 @@ plot.vs_best <- function(x, ...) {
   invisible(x)
 }
 
-plot_by_size <- function(x, stage, name, ...) {
+# `rows` are the table's, best first.
+plot_by_size <- function(x, all, rows, name, ...) {
   is_cp <- name == "Cp"
-  size_of <- function(model) if (is_cp) model$rank else length(model$terms)
-  best <- stage$models[!duplicated(model_sizes(stage$models))]
-  best <- best[order(model_sizes(best))]
-  sizes <- vapply(best, size_of, 1)
-  values <- vapply(best, `[[`, 1, "value")
-  # The smallest models are often so poor that they would flatten the rest.
-  limits <- finite_range(if (is_cp) c(sizes, pmin(values, 3 * max(sizes, min(values)))) else values)
+  across_all <- if (is_cp) x$n_params else x$n_terms
+  best <- rows[!duplicated(x$n_terms[rows])]
+  best <- best[order(x$n_terms[best])]
+  sizes <- across_all[best]
+  values <- all[best]
+  # The smallest models are often so poor that they would flatten the rest. Their line leaves the plot.
+  gaps <- abs(values - all[[rows[[1]]]])
+  is_shown <- length(best) < 5 |
+    gaps <= 3 * sort(gaps)[ceiling(0.8 * length(best))] |
+    sizes >= across_all[[rows[[1]]]]
+  limits <- finite_range(c(values[is_shown], if (is_cp) sizes))
   local_style()
   across <- if (is_cp) "Coefficients" else "Terms"
   open_plot(
@@ -142,10 +176,15 @@ plot_by_size <- function(x, stage, name, ...) {
   if (is_cp) {
     graphics::abline(0, 1, lty = 2, col = ink[["rule"]])
   }
-  faint_points(if (is_cp) x$n_params else x$n_terms, x$value, 0.7)
+  faint_points(across_all, all, 0.7)
   graphics::lines(sizes, values, type = "o", pch = 16, lwd = 2, col = ink[["main"]])
-  chosen <- best[[match(length(stage$terms), model_sizes(best))]]
-  ring_chosen(size_of(chosen), chosen$value, if (is_cp) "dashed: Cp = coefficients")
+  chosen <- match(model_label(last_stage(x)$terms), x$model)
+  graphics::abline(v = across_all[[rows[[1]]]], lty = 3, col = ink[["rule"]])
+  ring_chosen(
+    across_all[chosen],
+    all[chosen],
+    c(if (is_cp) "dashed: Cp = coefficients", "dotted: the best")
+  )
 }
 
 plot_term_grid <- function(stage, models, labels, title, ...) {

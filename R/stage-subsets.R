@@ -33,8 +33,8 @@
 #' @param time_limit A number of seconds. On reaching it, the search warns and returns the best
 #'   models so far, with a column `proven` of `FALSE`. They are no worse than the stepwise searches'
 #'   choices. The warning says by how much an unexplored model could be better.
-#' @returns A [selection][vs_terms]. Its methods answer for the chosen model, or take `n_terms =`
-#'   (`vs_subsets()`) or `criterion =` (`vs_best()`) for another.
+#' @returns A [selection][vs_terms]. Its methods answer for the chosen model, or for another take
+#'   `size =` and `rank =` (`vs_subsets()`) or `criterion =` (`vs_best()`).
 #'
 #'   `vs_subsets()` has a row for each model: `n_terms`, `n_params`, `model`, `rss` (`deviance` for
 #'   a GLM), `r2`, `adj_r2`, `aic`, `bic`, `cp`, `press` (where it was computed) and `value`, the
@@ -46,7 +46,7 @@
 #' @examples
 #' subsets <- vs_subsets(mpg ~ ., mtcars, criterion = "BIC")
 #' subsets
-#' vs_model(subsets, n_terms = 2)
+#' vs_model(subsets, size = 2)
 #' vs_best(mpg ~ ., mtcars)
 #' @export
 vs_subsets <- function(
@@ -67,6 +67,8 @@ vs_subsets <- function(
   validation = 10,
   threshold = 0.5,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -126,6 +128,8 @@ vs_best <- function(
   validation = 10,
   threshold = 0.5,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -329,15 +333,59 @@ stage_reasons.vs_subsets_stage <- function(stage, is_kept) {
 }
 
 #' @export
-picked_terms.vs_subsets <- function(x, ..., n_terms = NULL) {
+picked_terms.vs_subsets <- function(x, ..., size = NULL, rank = NULL, n_terms = NULL) {
   check_no_dots(...)
-  check_number(n_terms, min = 0, whole = TRUE, null = TRUE)
+  if (!is.null(size) && !is.null(n_terms)) {
+    fail("argument", "{.arg size} and {.arg n_terms} are the same. Give one.")
+  }
+  size <- size %||% n_terms
+  check_number(size, min = 0, whole = TRUE, null = TRUE)
+  check_number(rank, min = 1, whole = TRUE, null = TRUE)
   stage <- last_stage(x)
   sizes <- model_sizes(stage$models)
-  if (!all(n_terms %in% sizes)) {
-    fail("argument", "{.arg n_terms} must be a size in the table: {.or {sort(unique(sizes))}}.")
+  if (!all(size %in% sizes)) {
+    fail("argument", "{.arg size} must be one that the table has: {.or {sort(unique(sizes))}}.")
   }
-  if (is.null(n_terms)) stage$terms else stage$models[[match(n_terms, sizes)]]$terms
+  if (is.null(rank) || rank == 1) {
+    return(
+      if (is.null(size) && is.null(rank)) {
+        stage$terms
+      } else {
+        stage$models[[if (is.null(size)) 1 else match(size, sizes)]]$terms
+      }
+    )
+  }
+  rows <- order(x$value * if (is_larger_better(stage$requests[[1]]$name)) -1 else 1)
+  rows <- rows[is.null(size) | x$n_terms[rows] %in% size]
+  # The best of one size may beat the second of another, or may not.
+  known <- if (is.null(size) && stage$arguments$by == "size") {
+    min(stage$arguments$nbest, length(rows))
+  } else {
+    length(rows)
+  }
+  if (rank > known) {
+    fail(
+      "argument",
+      c(
+        "The search ranked only the best {count_of(known, 'model')}.",
+        i = "Search with {.code nbest = {rank}}."
+      )
+    )
+  }
+  stage$candidates[listed_models(x, rows[[rank]])]
+}
+
+# For some rows of the table, whether the model (across) has each candidate (down).
+listed_models <- function(x, rows) {
+  labels <- last_stage(x)$candidates
+  rest <- paste0(x$model[rows], " + ")
+  has <- matrix(FALSE, length(labels), length(rows))
+  for (i in seq_along(labels)) {
+    has[i, ] <- startsWith(rest, paste0(labels[[i]], " + "))
+    rest[has[i, ]] <- substring(rest[has[i, ]], nchar(labels[[i]]) + 4)
+  }
+  stopifnot(colSums(has) == x$n_terms[rows])
+  has
 }
 
 #' @export

@@ -189,6 +189,12 @@ stage_reasons.vs_top_stage <- function(stage, is_kept) {
 }
 
 #' @export
+stage_values.vs_top_stage <- function(stage) {
+  rank <- match(stage$ranked_as %||% stage$candidates, stage$shares$term)
+  list(step = rank, measure = "share", value = stage$shares$share[rank])
+}
+
+#' @export
 print.vs_top <- function(x, digits = 4, ...) {
   arguments <- last_stage(x)$arguments
   print_heading(x, "Most important terms", importance_title(arguments))

@@ -10,8 +10,14 @@ run_stage <- function(stage, runs) UseMethod("run_stage")
 
 stage_name <- function(stage) UseMethod("stage_name")
 
-# A reason for each of its candidates.
+# A reason for each of its candidates; `NA` leaves that of an earlier stage.
 stage_reasons <- function(stage, is_kept) UseMethod("stage_reasons")
+
+# The numbers in those reasons: each candidate's `value` of some `measure`, and any `step`.
+stage_values <- function(stage) UseMethod("stage_values")
+
+#' @export
+stage_values.vs_stage <- function(stage) list()
 
 # The most columns that it can take for each row of a sample. It is an error if it cannot be
 # repeated.
@@ -28,6 +34,13 @@ stage_shrinks <- function(stage) UseMethod("stage_shrinks")
 
 #' @export
 stage_shrinks.vs_stage <- function(stage) FALSE
+
+# Whether it changes the terms. It then gives each run a new `whole` problem, and keeps the terms and
+# blueprint of its own as `rewritten`.
+stage_rewrites <- function(stage) UseMethod("stage_rewrites")
+
+#' @export
+stage_rewrites.vs_stage <- function(stage) FALSE
 
 run_once <- function(stage, input, ...) {
   run <- run_stage(
@@ -63,7 +76,7 @@ run_in_engine <- function(runs, job, call_for, read) {
     runs[[alive[[i]]]]$result <- results[[i]]
   }
   for_each_run(runs, function(run) {
-    result <- job_result(run$result, run$call$design$labels)
+    result <- design_result(run$result, run$call$design)
     read(
       revise(run, is_doubtful = isTRUE(run$is_doubtful) || !is.null(result$health$unconverged)),
       result
@@ -76,7 +89,9 @@ folds_of_run <- function(folds, run) {
   if (is.null(folds) || is.null(run$sample)) {
     return(folds)
   }
-  own <- if (!is.list(folds)) number_folds(folds[run$sample])
+  own <- if (!is.list(folds)) folds[run$sample]
+  groups <- take_rows(run$problem$rows$groups, run$problem$rows$used)
+  own <- if (!is.null(own)) number_folds(if (is.null(groups)) own else own[match(groups, groups)])
   if (max(own, 0) > 1) {
     return(own)
   }
@@ -100,7 +115,9 @@ run_by_criteria <- function(stage_for, criteria, input, is_flexible, ...) {
   run <- run_once(stage, input, ...)
   name <- criteria[[1]]$name
   is_trusting <- !uses_scale(name, input$problem$design) && !name %in% accuracy_names
-  dispersion <- if (is_trusting) excess_dispersion(input$problem, run$estimates)
+  dispersion <- if (is_trusting && !is_hosted(input$problem)) {
+    excess_dispersion(input$problem, run$estimates)
+  }
   if (is.null(dispersion)) {
     return(list(stage = stage, run = run))
   }

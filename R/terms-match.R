@@ -59,3 +59,30 @@ label_key <- function(label) {
 exclude_terms <- function(terms, exclude) {
   remove_terms(terms, match_terms(terms, exclude, "exclude"), "excluded")
 }
+
+# `signs` as 1 or -1, named by the terms' own labels.
+match_signs <- function(signs, terms) {
+  if (
+    !is.null(signs) &&
+      !(is.character(signs) && rlang::is_named(signs) && all(signs %in% c("+", "-")))
+  ) {
+    fail(
+      "argument",
+      "{.arg signs} must be {.val +} or {.val -}, named by terms, as in {.code c(age = \"+\")}."
+    )
+  }
+  found <- numeric()
+  for (name in names(signs)) {
+    found[term_labels(terms)[match_terms(terms, name, "signs")]] <- if (signs[[name]] == "+") {
+      1
+    } else {
+      -1
+    }
+  }
+  found
+}
+
+# The sign of each of `labels`; 0 where it has none.
+signs_of <- function(signs, labels) {
+  unname(c(signs, 0)[match(labels, names(signs), length(signs) + 1)])
+}

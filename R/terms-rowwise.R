@@ -22,6 +22,7 @@ fixed_functions <- list(
   scale = function(settings) length(settings) == 2 && !any(vapply(settings, isTRUE, NA))
 )
 fixed_functions[c("ordered", "bs")] <- fixed_functions[c("factor", "ns")]
+fixed_functions[c("vs_bands", "vs_groups", "vs_curve")] <- fixed_functions["%in%"]
 
 is_rowwise <- function(expr, data, env) {
   uses_data <- function(part) any(free_variables(part) %in% names(data))
@@ -31,14 +32,22 @@ is_rowwise <- function(expr, data, env) {
   if (is.name(expr) || (is.call(expr[[1]]) && uses_data(expr[[1]]))) {
     return(is.name(expr))
   }
-  name <- sub("^(base|stats|splines)::", "", deparse1(expr[[1]]))
+  name <- sub("^(base|stats|splines|survival|varselr)::", "", deparse1(expr[[1]]))
   fun <- if (is.name(expr[[1]])) {
     get0(name, env, mode = "function")
   } else {
     evaluate(expr[[1]], NULL, env)
   }
+  # Their codes depend on the other rows, but not what a model makes of them.
+  if (
+    is.function(fun) &&
+      name %in% c("Surv", "strata") &&
+      environmentName(environment(fun)) == "survival"
+  ) {
+    return(all(vapply(as.list(expr)[-1], is_rowwise, NA, data, env)))
+  }
   is_standard <- is.function(fun) &&
-    environmentName(environment(fun) %||% baseenv()) %in% c("base", "stats", "splines")
+    environmentName(environment(fun) %||% baseenv()) %in% c("base", "stats", "splines", "varselr")
   if (is_standard && name %in% names(fixed_functions)) {
     arguments <- as.list(match.call(fun, expr))[-1]
     settings <- arguments[names(arguments) != "x"]

@@ -34,7 +34,7 @@ scope_environment <- function(terms, data = NULL) {
   list2env(c(list(), data, terms$scope), parent = globalenv())
 }
 
-find_values <- function(names, data, env) {
+find_values <- function(names, data, env, candidates = NULL) {
   if (is.environment(data)) {
     env <- data
     data <- NULL
@@ -47,7 +47,7 @@ find_values <- function(names, data, env) {
   values <- vector("list", length(names))
   values[!is.na(place)] <- .subset(data, place[!is.na(place)])
   values[is.na(place)] <- lapply(names[is.na(place)], get0, envir = env)
-  `names<-`(own_columns(values), names)
+  own_columns(`names<-`(values, names), candidates)
 }
 
 # Base R's functions are the same in every session, so only the others are kept.

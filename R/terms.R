@@ -2,6 +2,7 @@
 # * `variables`: expressions, named by their labels;
 # * `members`: each term's variables, named by its label;
 # * `response`, `offsets` and `intercept`;
+# * `strata`, such as random effects, which are in every model, as is what is `absorbed` after a bar;
 # * `scope`: the constants and functions that these use;
 # * `removed`: the keys of former candidates, named by why they went;
 # * `aliases`: labels, named by the other ways in which they were written.
@@ -13,7 +14,9 @@ new_terms <- function(
   intercept = TRUE,
   scope = NULL,
   removed = NULL,
-  aliases = NULL
+  aliases = NULL,
+  strata = NULL,
+  absorbed = NULL
 ) {
   list(
     response = response,
@@ -23,12 +26,14 @@ new_terms <- function(
     intercept = intercept,
     scope = scope,
     removed = removed,
-    aliases = aliases
+    aliases = aliases,
+    strata = strata,
+    absorbed = absorbed
   )
 }
 
 all_expressions <- function(terms) {
-  c(terms$variables, terms$response, terms$offsets, use.names = FALSE)
+  c(terms$variables, terms$strata, terms$absorbed, terms$response, terms$offsets, use.names = FALSE)
 }
 
 term_labels <- function(terms) names(terms$members) %||% character()
@@ -141,14 +146,12 @@ term_expressions <- function(terms, chosen) {
 
 # The formula of the model with these terms. It is built from expressions, never parsed from text.
 model_formula <- function(terms, chosen, env) {
-  parts <- c(
-    term_expressions(terms, chosen),
-    terms$offsets
-  )
+  parts <- c(term_expressions(terms, chosen), terms$strata, terms$offsets)
   right <- join_calls("+", parts) %||% 1
   if (!terms$intercept) {
     right <- call("-", right, 1)
   }
+  right <- join_calls("|", c(list(right), terms$absorbed))
   structure(
     as.call(c(as.name("~"), terms[["response"]], right)),
     class = "formula",

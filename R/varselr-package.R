@@ -11,7 +11,7 @@
 #' (`varselr_message`) follow the same pattern.
 #'
 #' @useDynLib varselr, .registration = TRUE
-#' @importFrom stats confint vcov coef deviance fitted formula nobs predict residuals
+#' @importFrom stats anova logLik confint vcov coef deviance fitted formula nobs predict residuals
 #' @importFrom rlang %||%
 #' @keywords internal
 "_PACKAGE"
@@ -23,3 +23,7 @@ generics::tidy
 #' @importFrom generics glance
 #' @export
 generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment

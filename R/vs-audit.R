@@ -18,23 +18,44 @@ vs_audit <- function(selection, ..., signs = NULL) {
   check_no_dots(...)
   check_selection(selection)
   info <- details(selection)
+  # A stage may have added terms, or lost some from those that it rewrote.
   candidates <- info$problem$terms
-  terms <- c(term_labels(candidates), unname(candidates$removed))
-  keys <- c(term_keys(candidates), unname(candidates$removed))
+  final <- final_problem(selection)$terms
+  added <- !term_labels(final) %in% term_labels(candidates)
+  terms <- c(term_labels(candidates), unname(candidates$removed), term_labels(final)[added])
+  keys <- c(term_keys(candidates), unname(candidates$removed), term_keys(final)[added])
   stages <- reasons <- character(length(terms))
+  steps <- rep(NA_integer_, length(terms))
+  measures <- rep(NA_character_, length(terms))
+  values <- rep(NA_real_, length(terms))
   for (i in seq_along(info$stages)) {
     stage <- info$stages[[i]]
     place <- c(match(stage$candidates, terms), match(stage$removed, keys))
+    own <- c(stage_reasons(stage, stage$candidates %in% stage$terms), names(stage$removed))
+    is_judged <- !is.na(own) & !is.na(place)
+    numbers <- stage_values(stage)
+    judged <- function(x) {
+      c(rep_len(x %||% NA, length(stage$candidates)), rep(NA, length(stage$removed)))[is_judged]
+    }
+    place <- place[is_judged]
     stages[place] <- paste0(i, ": ", stage_name(stage))
-    reasons[place] <- c(
-      stage_reasons(stage, stage$candidates %in% stage$terms),
-      names(stage$removed)
-    )
+    reasons[place] <- own[is_judged]
+    steps[place] <- judged(numbers[["step"]])
+    values[place] <- judged(numbers$value)
+    measures[place] <- replace(judged(numbers$measure), is.na(values[place]), NA)
   }
   reasons[terms %in% info$include] <- "included"
 
   fitted <- fitted_signs(selection, terms)
-  expected <- expected_signs(signs, candidates, keys)
+  held <- unlist(lapply(info$stages, function(stage) {
+    if (!stage_rewrites(stage)) stage$arguments[["signs"]]
+  }))
+  known <- if (any(added)) {
+    revise(final, removed = c(candidates$removed, setdiff(keys, term_keys(final))))
+  } else {
+    candidates
+  }
+  expected <- c("-", NA, "+")[signs_of(c(match_signs(signs, known), held), terms) + 2]
   columns <- list(
     term = terms,
     kept = terms %in% vs_terms(selection),
@@ -42,7 +63,10 @@ vs_audit <- function(selection, ..., signs = NULL) {
     reason = reasons,
     sign = fitted,
     expected_sign = expected,
-    flag = !is.na(fitted) & !is.na(expected) & fitted != expected
+    flag = !is.na(fitted) & !is.na(expected) & fitted != expected,
+    step = steps,
+    measure = measures,
+    value = values
   )
   unsigned <- terms[columns$kept & is.na(fitted) & !is.na(expected)]
   if (length(unsigned) > 0) {
@@ -64,22 +88,6 @@ fitted_signs <- function(selection, labels) {
   }
 }
 
-expected_signs <- function(signs, terms, keys) {
-  if (
-    !is.null(signs) &&
-      !(is.character(signs) && rlang::is_named(signs) && all(signs %in% c("+", "-")))
-  ) {
-    fail(
-      "argument",
-      "{.arg signs} must be {.val +} or {.val -}, named by terms, as in {.code c(age = \"+\")}."
-    )
-  }
-  expected <- rep(NA_character_, length(keys))
-  for (name in names(signs)) {
-    expected[match_terms(terms, name, "signs")] <- signs[[name]]
-  }
-  expected
-}
 
 #' @export
 print.vs_audit <- function(x, ...) {

@@ -16,7 +16,11 @@
 #' With a `family`, the rows that share their terms' values are summed into one cell. Deviances,
 #' criteria, dispersions and standard errors are still those of the rows. The family may be Poisson,
 #' binomial, their quasi forms, negative binomial or Tweedie. For a Gamma model, use
-#' `statmod::tweedie(2, 0)`. The lasso and ridge need the rows.
+#' `statmod::tweedie(2, 0)`. The lasso and ridge need `folds`.
+#'
+#' Arrow, or the database behind a dbplyr table, does the grouping, which is far quicker. The rows
+#' are read instead if folds are dealt at random, if the weights are an expression or a binomial's
+#' trials, or if few rows share their values.
 #'
 #' With a log link, Poisson and Tweedie offsets are summed too. In other models each value of the
 #' offset makes cells of its own. The limit is a million cells, so band numbers with `cut()` or
@@ -49,15 +53,16 @@
 #'
 #' @inheritParams varselr-models
 #' @param formula A formula. Its variables must be columns of the data.
-#' @param source An Arrow dataset, table or query; a DBI result that has not been fetched; a vector
-#'   or list of chunk names for `read`; or a list of data frames.
+#' @param source An Arrow dataset, table or query; a dbplyr table; a DBI result that has not been
+#'   fetched; a vector or list of chunk names for `read`; or a list of data frames. Give DuckDB's
+#'   data as a dbplyr table, as it holds a whole DBI result in memory.
 #' @param read A function that takes one element of `source` and returns a data frame.
 #' @param family A family, as in [glm()]. `NULL` is least squares.
 #' @param weights An expression for the weights, in the columns of the data.
 #' @param folds The folds for [vs_lasso()] and [vs_ridge()]: their number, or an expression in the
 #'   columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
 #'   folds are dealt in short runs of rows. With 1 the summary is smallest, and cannot
-#'   be cross-validated.
+#'   be cross-validated. That is the default for a GLM, whose cells each fold multiplies.
 #' @returns A data frame with a row for each `term` and its number of columns, `df`, which holds the
 #'   summary. It can be saved by [saveRDS()].
 #' @examples
@@ -94,12 +99,8 @@ vs_compress <- function(
       )
     )
   }
-  if (!family$is_linear && !missing(folds)) {
-    fail(
-      "argument",
-      "{.arg folds} is for least squares: a GLM's summary cannot be cross-validated."
-    )
-  }
+  # Each fold multiplies a GLM's cells.
+  folds <- if (!family$is_linear && missing(folds)) rlang::quo(1) else rlang::enquo(folds)
   if (missing(source)) {
     fail("argument", "{.arg source} is missing. Give a dataset, a query or the names of chunks.")
   }
@@ -109,18 +110,19 @@ vs_compress <- function(
   recipe <- new_recipe(
     resolve_lookups(formula, environment(formula)),
     rlang::enquo(weights),
-    rlang::enquo(folds)
+    folds
   )
   recipe$family <- if (!identical(family$saved, read_family()$saved)) family$saved
   recipe$sums_cells <- !family$is_linear
   total <- list(incomplete = 0)
   collect <- function(piece) total <<- merge_pieces(total, piece)
-  if (is.null(read) && (is_arrow(source) || inherits(source, "DBIResult"))) {
-    compress_stream(
-      if (is_arrow(source)) arrow_chunks(source, recipe) else dbi_chunks(source),
-      recipe,
-      collect
-    )
+  grouped <- if (is.null(read) && recipe$sums_cells && is_query(source)) {
+    compress_query(source, recipe)
+  }
+  if (!is.null(grouped)) {
+    collect(grouped)
+  } else if (is.null(read) && is_stream(source)) {
+    compress_stream(open_stream(source, recipe), recipe, collect)
   } else {
     tasks <- chunk_tasks(if (is.data.frame(source)) list(source) else source, read)
     recipe$read <- detach_function(read)

@@ -16,6 +16,7 @@ vs_condition <- function(
   data = NULL,
   ...,
   family = NULL,
+  ties = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -56,7 +57,7 @@ model_matrix <- function(problem) {
   own <- revise(problem$terms, response = NULL, offsets = NULL)
   terms <- stats::terms(model_formula(own, seq_along(own$members), NULL))
   values <- `names<-`(
-    lapply(problem$design$columns, take_rows, problem$rows$used),
+    lapply(lapply(problem$design$columns, dense), take_rows, problem$rows$used),
     frame_names(own$variables)
   )
   frame <- structure(
@@ -82,5 +83,50 @@ print.vs_condition <- function(x, digits = 4, ...) {
       say("Index ", format(x[[2]][[row]], digits = 3), " involves: ", toString(involved))
     }
   }
+  invisible(x)
+}
+
+#' Plot variance proportions
+#'
+#' A row for each dimension, labelled by its condition index, and a column for each of the model's. A
+#' dependency shows as a large index with two or more dark cells.
+#'
+#' @param x The result of [vs_condition()].
+#' @param n A whole number: the most dimensions and columns to show.
+#' @param ... Passed to [plot.default()].
+#' @returns `x`, invisibly.
+#' @examples
+#' plot(vs_condition(Employed ~ ., longley))
+#' @export
+plot.vs_condition <- function(x, n = 25, ...) {
+  check_number(n, min = 1, whole = TRUE)
+  rows <- utils::tail(seq_len(nrow(x)), n)
+  shares <- as.matrix(plain_table(x)[rows, -(1:2), drop = FALSE])
+  shares <- shares[, sort(utils::head(order(-colSums(shares)), n)), drop = FALSE]
+  names <- shorten(colnames(shares))
+  local_style(bottom = label_room(names, 0.8, axis = 2), right = 0.9)
+  open_grid(ncol(shares), nrow(shares), "Variance proportions", ...)
+  heights <- nrow(shares) + 1 - row(shares)
+  graphics::rect(
+    col(shares) - 0.5,
+    heights - 0.5,
+    col(shares) + 0.5,
+    heights + 0.5,
+    col = shades(shares),
+    border = "#EEEEEE"
+  )
+  graphics::axis(1, seq_along(names), names, las = 2, cex.axis = 0.8, tick = FALSE, gap.axis = -0.5)
+  indices <- x[[2]][rows]
+  graphics::mtext(
+    number_text(indices, 3),
+    2,
+    0.3,
+    at = heights[, 1],
+    cex = 0.8 * graphics::par("cex"),
+    col = ifelse(indices > 30, ink[["accent"]], ink[["strong"]])
+  )
+  graphics::title(ylab = "Condition index", line = 3.5)
+  add_shade_key("Share of the variance")
+  add_key("orange: an index over 30")
   invisible(x)
 }

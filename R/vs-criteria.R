@@ -56,6 +56,7 @@ vs_criteria <- function(
   full = NULL,
   sigma2 = NULL,
   family = NULL,
+  ties = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -100,10 +101,10 @@ read_full_formula <- function(full, model, terms, arguments) {
     )
   }
   if (inherits(model, "vs_result")) {
-    stored <- open_problem(details(model)$problem)
+    stored <- final_problem(model)
     return(narrow(stored, term_labels(stored$terms)[match_terms(stored$terms, full, "full")]))
   }
-  if (inherits(model, "lm")) {
+  if (is_fit(model)) {
     data <- arguments$data %||% fit_data(model)
     return(problem_of_fit(
       model,
@@ -171,7 +172,7 @@ criteria_row <- function(problem, sigma2) {
     press = value("PRESS"),
     loglik = loglik,
     aic_full = -2 * loglik + 2 * (result$rank + nuisance),
-    bic_full = -2 * loglik + log(design$size) * (result$rank + nuisance)
+    bic_full = -2 * loglik + log(problem$family$cases(design)) * (result$rank + nuisance)
   )
   `names<-`(row, replace(names(row), 4, problem$family$loss))
 }
@@ -208,5 +209,39 @@ print.vs_criteria <- function(x, digits = 5, ...) {
   if (any(is.infinite(x$press))) {
     say(unit_leverage_note)
   }
+  invisible(x)
+}
+
+#' Plot the criteria of several models
+#'
+#' Each model's AIC and BIC, less those of the best.
+#'
+#' @param x The result of [vs_criteria()].
+#' @param ... Passed to [plot.default()].
+#' @returns `x`, invisibly.
+#' @examples
+#' plot(vs_criteria(list(mpg ~ wt, mpg ~ wt + hp, mpg ~ wt + hp + qsec), mtcars))
+#' @export
+plot.vs_criteria <- function(x, ...) {
+  gaps <- cbind(x$aic - min(x$aic), x$bic - min(x$bic))
+  labels <- shorten(x$model, 36)
+  places <- rev(seq_along(labels))
+  local_style(left = label_room(labels, 0.85, axis = 1))
+  open_plot(
+    list(
+      x = finite_range(c(gaps, 0, 2)),
+      y = c(0.5, length(places) + 0.5),
+      yaxt = "n",
+      xlab = "Difference from the best",
+      ylab = "",
+      main = "Criteria"
+    ),
+    ...
+  )
+  graphics::axis(2, places, labels, cex.axis = 0.85, tick = FALSE, gap.axis = -0.5)
+  graphics::abline(h = places, lty = 3, col = ink[["faint"]])
+  graphics::points(gaps[, 1], places, pch = 16, col = ink[["main"]])
+  graphics::points(gaps[, 2], places, pch = 2, cex = 1.4, col = ink[["accent"]])
+  add_key("dot: AIC; triangle: BIC")
   invisible(x)
 }

@@ -110,6 +110,8 @@ vs_importance <- function(
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -130,13 +132,27 @@ vs_importance <- function(
   if (!is_own) {
     refuse_arguments(asked, "na.action", "a model that is already fitted")
   }
+  # A fit of classes is permuted unless a method for its coefficients is named.
+  is_asked <- inherits(object, "coxph") || isTRUE(method %in% importance_methods$linear)
+  is_own <- is_own || (is_asked && !is_permuted && !is.null(family_of_fit(object)))
   if (if (is_linear_model(object)) !is_permuted else is_own) {
     refuse_arguments(asked, c("response", "predict_with"), "a model that varselr fits")
     return(importance_of_terms(revise(asked, formula = object), arguments))
   }
   refuse_arguments(
     asked,
-    c("model", "model_args", "include", "exclude", "weights", "subset", "contrasts", "tol"),
+    c(
+      "model",
+      "model_args",
+      "ties",
+      "group",
+      "include",
+      "exclude",
+      "weights",
+      "subset",
+      "contrasts",
+      "tol"
+    ),
     "a model that is already fitted"
   )
   importance_of_model(asked, arguments)

@@ -32,10 +32,10 @@
 #' set.seed(1)
 #' vs_infer(vs_backward(Fertility ~ ., swiss))
 #' @export
-vs_infer <- function(selection, times = 50, ...) {
+vs_infer <- function(selection, times = 50, ..., group = NULL) {
   check_no_dots(...)
   check_number(times, min = 1, max = 1e6, whole = TRUE)
-  info <- resampling_input(selection)
+  info <- resampling_input(selection, group, parent.frame())
   design <- (if (has_model(info$problem)) {
     info$problem
   } else {
@@ -43,25 +43,47 @@ vs_infer <- function(selection, times = 50, ...) {
   })$design
   results <- resample(info, draw_seeds(times), draw_half, test_other_half)
   tested <- unlist(lapply(results, `[[`, "found"))
-  by_term <- split(as.double(tested), factor(names(tested), design$labels))
+  labels <- resampled_terms(info, selection, results)
+  by_term <- split(as.double(tested), factor(names(tested), labels))
+  # A shaped term's degrees of freedom are those that it has on all the rows.
+  model <- if (info$rewrites) picked_model(selection)
+  df <- if (is.null(model)) {
+    column_counts(design)
+  } else {
+    model$coding$widths[match(labels, term_labels(model$terms))]
+  }
   columns <- list(
-    term = design$labels,
-    df = column_counts(design),
+    term = labels,
+    df = df *
+      (if (info$problem$family$is_regression) {
+        1L
+      } else {
+        run_job("coding", narrow(info$problem, NULL)$design)$each
+      }),
     p_value = vapply(unname(by_term), combine_splits, 1, times),
-    frequency = term_frequencies(results, design$labels)
+    frequency = term_frequencies(results, labels)
   )
   order <- order(columns$p_value, -columns$frequency)
   new_result(lapply(columns, `[`, order), "vs_infer", describe_resampling(info, results))
 }
 
 test_other_half <- function(runs, info) {
-  call_for <- function(run) {
-    problem <- with_tol(narrow(info$problem, run$terms), run$problem$tol)
-    list(
-      design = sample_problem(problem, complement(run$sample, info$units), info$relearns)$design,
-      request = list()
+  runs <- for_each_run(runs, function(run) {
+    problem <- if (info$rewrites) {
+      revise(info$problem, terms = narrow_terms(run$whole$terms, run$terms))
+    } else {
+      narrow(info$problem, run$terms)
+    }
+    revise(
+      run,
+      other = sample_problem(
+        with_tol(problem, run$problem$tol),
+        complement(run$sample, info$units),
+        info$relearns
+      )
     )
-  }
+  })
+  call_for <- function(run) list(design = run$other$design, request = list())
   run_in_engine(runs, "test_terms", call_for, function(run, result) {
     design <- run$call$design
     p_values <- test_p_values(
@@ -70,6 +92,10 @@ test_other_half <- function(runs, info) {
       info$problem$family,
       identical(ncol(info$units$counts), 1L)
     )
+    groups <- take_rows(run$other$rows$groups, run$other$rows$used)
+    if (!is.null(groups) && length(p_values) > 0) {
+      p_values <- pmax(p_values, clustered_p_values(run$other, number_folds(groups)))
+    }
     revise(run, found = `names<-`(pmin(p_values * length(run$terms), 1), design$labels))
   })
 }
@@ -126,8 +152,39 @@ plot.vs_infer <- function(x, n = 30, ...) {
     xlab = "-log10(p), up to 16",
     main = "P-values after selection"
   )
-  draw_bars(x$term, strength, x$p_value < 0.05, n, frame, ...)
+  places <- draw_bars(x$term, strength, x$p_value < 0.05, n, frame, ...)
+  shown <- seq_along(places)
+  graphics::points(strength[shown], places, pch = 16, cex = 0.7)
+  graphics::text(
+    strength[shown],
+    places,
+    format.pval(x$p_value[shown], 2, eps = 1e-16),
+    pos = ifelse(strength[shown] > 0.8 * frame$x[[2]], 2, 4),
+    cex = 0.7,
+    col = ifelse(strength[shown] > 0.8 * frame$x[[2]], "white", ink[["rule"]])
+  )
   graphics::abline(v = -log10(0.05), lty = 2, col = ink[["accent"]])
   add_key("0.05", at = -log10(0.05))
   invisible(x)
+}
+
+# Wald tests on the sandwich, of each term with the interactions that contain it. With few groups the
+# sandwich is too small, as the fit has used some of them up, and it varies as Hotelling's T allows for.
+clustered_p_values <- function(problem, groups) {
+  model <- estimate(problem)
+  left <- max(groups) - min(model$rank, max(groups) / 2)
+  covariance <- infer(problem, covariance = TRUE, groups = groups)$covariance *
+    (max(groups) / left)^2
+  test <- function(term) {
+    own <- which(coefficient_terms(model) %in% which(contains_any(problem$terms, term)))
+    wald <- wald_statistic(model$coefficients[own], covariance[own, own, drop = FALSE])
+    df <- sum(!is.na(model$coefficients[own]))
+    spare <- left - df + 1
+    if (df == 0 || spare < 1) {
+      1
+    } else {
+      stats::pf(wald$statistic * spare / (df * left), df, spare, lower.tail = FALSE)
+    }
+  }
+  vapply(seq_along(problem$design$labels), test, 1)
 }

@@ -50,6 +50,19 @@ vs_model <- function(x, ...) {
   labels <- vs_terms(x, ...)
   problem <- stage_problem(x, labels)
   need_cases(problem$rows, "vs_model()")
+  if (problem$family$is_refitted) {
+    return(refit_by_call(problem, labels))
+  }
+  if (is_hosted(problem)) {
+    fit <- function(own) ordinary_fit(ready_to_predict(own), labels, model_of(own, labels))
+    return(mice::as.mira(lapply(
+      imputed_problems(revise(
+        problem,
+        rows = revise(problem$rows, origin = revise(problem$rows$origin, data_name = NULL))
+      )),
+      fit
+    )))
+  }
   model <- unpenalized_model(x, labels)
   if (is.null(last_stage(x)[["health"]])) {
     report_health(model$health)
@@ -61,19 +74,23 @@ vs_model <- function(x, ...) {
 #' @export
 formula.vs_selection <- function(x, ...) {
   labels <- vs_terms(x, ...)
-  problem <- details(x)$problem
+  problem <- final_problem(x)
   # A summary's few sample rows must not pass for its data.
   model_formula(
     problem$terms,
     labels,
-    scope_environment(problem$terms, if (has_cases(problem$rows)) problem$rows$data)
+    scope_environment(
+      problem$terms,
+      if (has_cases(problem$rows)) dense_data(problem$rows, narrow_terms(problem$terms, labels))
+    )
   )
 }
 
 #' @rdname vs_terms
 #' @export
 coef.vs_selection <- function(object, ...) {
-  name_coefficients(picked_model(object, ...), details(object)$problem$blueprint)
+  problem <- final_problem(object)
+  problem$family$arrange(name_coefficients(picked_model(object, ...), problem), classes_of(problem))
 }
 
 #' @rdname vs_terms
@@ -82,40 +99,70 @@ nobs.vs_selection <- function(object, ...) row_count(details(object)$problem$row
 
 #' @rdname vs_terms
 #' @export
-predict.vs_selection <- function(object, newdata = NULL, ..., type = "link") {
+predict.vs_selection <- function(
+  object,
+  newdata = NULL,
+  ...,
+  type = NULL,
+  unseen = c("error", "base")
+) {
+  unseen <- check_choice(unseen, c("error", "base"))
   newdata <- as_source(newdata)
-  if (
-    !all(...names() %in% picking_arguments) ||
-      length(...names()) < ...length() ||
-      identical(type, "terms")
-  ) {
+  problem <- final_problem(object)
+  types <- problem$family$types
+  needs_fit <- rlang::is_string(
+    type,
+    c("terms", if (problem$family$is_relative) c("expected", "survival"))
+  )
+  if (!all(...names() %in% picking_arguments) || length(...names()) < ...length() || needs_fit) {
+    refuse_ignored(
+      list(unseen = unseen),
+      list(unseen = "error"),
+      c(unseen = FALSE),
+      "beside these arguments"
+    )
     return(predict_refit(object, newdata, list(...), if (!identical(type, "link")) type))
   }
-  problem <- open_problem(details(object)$problem)
-  predicted <- predict_model(
-    picked_model(object, ...),
-    problem,
-    newdata,
-    check_choice(type, c("link", "response"))
+  type <- check_choice(type %||% types[[1]], types, "type")
+  name_rows(
+    predict_model(
+      picked_model(object, ...),
+      problem,
+      newdata,
+      type,
+      if (unseen == "error") "newdata"
+    ),
+    problem$rows,
+    newdata
   )
-  if (is.null(newdata)) {
-    by_row(problem$rows, predicted)
-  } else {
-    `names<-`(predicted, if (length(predicted) > 0) attr(newdata, "row.names"))
-  }
 }
 
-picking_arguments <- c("n_terms", "criterion", "lambda")
+name_rows <- function(predicted, rows, newdata) {
+  names <- if (is.null(newdata)) {
+    row_ids(rows)
+  } else if (length(predicted) > 0) {
+    attr(newdata, "row.names")
+  }
+  if (is.matrix(predicted)) {
+    rownames(predicted) <- names
+  } else if (!is.factor(predicted)) {
+    names(predicted) <- names
+  }
+  if (is.null(newdata)) stats::napredict(padding(rows), predicted) else predicted
+}
+
+picking_arguments <- c("n_terms", "size", "rank", "step", "criterion", "lambda")
 
 # Intervals and the like come from R's own fit.
 predict_refit <- function(object, newdata, arguments, type) {
   picks <- rlang::names2(arguments) %in% picking_arguments
-  known <- c(names(formals(stats::predict.lm)), "dispersion")
+  known <- c(names(formals(stats::predict.lm)), "dispersion", "reference")
   for (name in setdiff(rlang::names2(arguments)[!picks], c(known, ""))) {
     refuse_argument(name, known)
   }
-  problem <- details(object)$problem
+  problem <- final_problem(object)
   need_cases(problem$rows, "An interval")
+  check_hosted(problem, NULL)
   model <- do.call(picked_model, c(list(object), arguments[picks]))
   if (is.null(model$rank)) {
     fail(
@@ -134,7 +181,7 @@ predict_refit <- function(object, newdata, arguments, type) {
       c(lapply(used, as.name), model$terms$variables),
       newdata
     )
-    newdata[used] <- values[seq_along(used)]
+    newdata[used] <- lapply(values[seq_along(used)], dense)
   }
   call <- as.call(c(
     quote(predict),
@@ -148,7 +195,9 @@ predict_refit <- function(object, newdata, arguments, type) {
 
 #' @rdname vs_terms
 #' @export
-fitted.vs_selection <- function(object, ...) predict(object, type = "response", ...)
+fitted.vs_selection <- function(object, ...) {
+  predict(object, type = family_of(object)$fitted_type, ...)
+}
 
 #' @rdname vs_terms
 #' @param type For `residuals()`: `"deviance"`, `"pearson"` or `"response"`. By default, as in
@@ -158,6 +207,9 @@ residuals.vs_selection <- function(object, type = NULL, ...) {
   model <- picked_model(object, ...)
   problem <- prepare(with_terms(stage_problem(object), model$terms), as_given = TRUE)
   need_cases(problem$rows)
+  if (!problem$family$is_regression) {
+    return(other_residuals(object, model, problem, type, ...))
+  }
   type <- check_choice(
     type %||% problem$family$residuals,
     c("deviance", "pearson", "response"),
@@ -169,7 +221,8 @@ residuals.vs_selection <- function(object, type = NULL, ...) {
 #' @rdname vs_terms
 #' @export
 deviance.vs_selection <- function(object, ...) {
-  picked_model(object, ...)$deviance %||% sum(residuals(object, "deviance", ...)^2, na.rm = TRUE)
+  model <- picked_model(object, ...)
+  model$deviance %||% penalized_loss(object, model)$deviance
 }
 
 #' @rdname vs_terms
@@ -177,6 +230,82 @@ deviance.vs_selection <- function(object, ...) {
 glance.vs_selection <- function(x, ...) {
   plain_table(criteria_table(
     list(stage_problem(x, vs_terms(x, ...))),
-    full = open_problem(details(x)$problem)
+    full = if (family_of(x)$is_regression) final_problem(x)
   ))
+}
+
+# Martingale residuals, or each class's indicator less its probability. A fit has the others.
+other_residuals <- function(object, model, problem, type, ...) {
+  if (!is.null(type) && !identical(type, problem$family$residuals)) {
+    return(residuals(vs_model(object, ...), type = type))
+  }
+  design <- problem$design
+  predictors <- predictors_of(design, model, problem$family)
+  values <- if (problem$family$is_relative) {
+    design$response - problem$family$observe(design, predictors)$fitted / design$weights
+  } else {
+    shares <- problem$family$respond(predictors, "probs", classes_of(problem))
+    (col(shares) == design$response + 1) - shares
+  }
+  name_rows(values, problem$rows, NULL)
+}
+
+# The `deviance` and `full_misfit` of a model's own coefficients, which need not be the best.
+penalized_loss <- function(x, model) {
+  problem <- silently(prepare(with_terms(stage_problem(x), model$terms), as_given = TRUE))
+  need_cases(problem$rows)
+  family <- problem$family
+  predictors <- predictors_of(problem$design, model, family)
+  if (is.null(family[["score"]])) {
+    return(assess_model(bare_design(problem$design, predictors, intercept = family$is_relative)))
+  }
+  deviance <- family$score(problem$design, predictors)[["deviance"]] * sum(problem$design$weights)
+  list(deviance = deviance, full_misfit = deviance)
+}
+
+#' @rdname vs_terms
+#' @export
+logLik.vs_selection <- function(object, ...) {
+  model <- picked_model(object, ...)
+  problem <- silently(prepare(with_terms(stage_problem(object), model$terms), as_given = TRUE))
+  found <- if (is.null(model$rank)) penalized_loss(object, model) else assess_model(problem$design)
+  nuisance <- problem$family$nuisance
+  structure(
+    if (is_quasi(problem$design)) NA_real_ else nuisance - found$full_misfit / 2,
+    df = (model$rank %||% sum(name_coefficients(model, problem) != 0)) + nuisance,
+    nobs = problem$family$cases(problem$design),
+    class = "logLik"
+  )
+}
+
+#' @rdname vs_terms
+#' @export
+anova.vs_selection <- function(object, ...) {
+  arguments <- list(object, ...)
+  picks <- rlang::names2(arguments) %in% picking_arguments
+  fit <- function(x) if (is_selection(x)) do.call(vs_model, c(list(x), arguments[picks])) else x
+  do.call(stats::anova, lapply(arguments[!picks], fit))
+}
+
+#' @rdname vs_terms
+#' @export
+augment.vs_selection <- function(x, newdata = NULL, ..., type = NULL) {
+  problem <- stage_problem(x, vs_terms(x, ...))
+  rows <- problem$rows
+  unpadded <- function(values) {
+    unname(
+      if (is.null(newdata) && !is.null(padding(rows))) take_rows(values, -padding(rows)) else values
+    )
+  }
+  fitted <- unpadded(predict(x, newdata, type = type, ...))
+  if (!is.null(newdata)) {
+    return(revise(as.data.frame(newdata), .fitted = fitted))
+  }
+  used <- intersect(
+    variables_in(c(problem$terms$response, all_expressions(problem$terms))),
+    names(rows$data)
+  )
+  table <- lapply(dense_data(rows, problem$terms)[used], take_rows, rows$used)
+  residuals <- unpadded(residuals(x, ...))
+  new_table(c(table, list(.fitted = fitted), if (!is.matrix(residuals)) list(.resid = residuals)))
 }

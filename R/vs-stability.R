@@ -5,7 +5,19 @@
 #'
 #' Half-samples, drawn without replacement, let noise in about as often as fresh data would. The
 #' bootstrap repeats rows, which makes noise look like signal and about doubles its frequency.
-#' Half-samples are stratified for a binomial response.
+#' Half-samples are stratified by event or class.
+#'
+#' @section The bootstrap table:
+#' `coef()` repeats the same samples to tabulate the coefficients, as Heinze, Wallisch and Dunkler (2018)
+#' recommend with `method = "bootstrap"`. A coefficient is 0 in a sample that leaves its term out.
+#'
+#' * `term`, `coefficient`, and its estimates in the `full` and the `selected` model.
+#' * The term's `frequency`, and the coefficient's `median`, `lower` (2.5%) and `upper` (97.5%) values.
+#' * `rmsd_ratio`: their root mean squared difference from `full`, over its standard error. Half-samples
+#'   vary about `full` as bootstrap samples do.
+#' * `conditional_bias`: by how many percent they exceed `full` where the term is chosen.
+#'
+#' Shaped terms differ from sample to sample, so they have only a frequency.
 #'
 #' @inheritParams vs_cv
 #' @inheritSection vs_cv How a selection is repeated
@@ -15,21 +27,31 @@
 #'   `frequency` among the samples that did not fail, and whether it is `selected` on all the rows.
 #'
 #'   `summary()` gives the same for each model that was chosen: `model`, `n_terms`, `frequency` and
-#'   `selected`.
+#'   `selected`. With `pairs = TRUE` it gives the terms that clearly stand in for each other: `term`,
+#'   `partner`, the share of samples with both `together`, that `expected` by chance, that with
+#'   `either`, and the `correlation` of their being chosen.
+#'
+#'   The result holds the selection, and so its candidates' data.
 #' @seealso [plot.vs_stability()]
 #' @examples
 #' set.seed(1)
 #' vs_stability(vs_forward(mpg ~ ., mtcars, criterion = "BIC"))
 #' @export
-vs_stability <- function(selection, times = 200, ..., method = c("half", "bootstrap")) {
+vs_stability <- function(
+  selection,
+  times = 200,
+  ...,
+  method = c("half", "bootstrap"),
+  group = NULL
+) {
   check_no_dots(...)
   check_number(times, min = 1, max = 1e6, whole = TRUE)
   method <- check_choice(method, c("half", "bootstrap"))
-  info <- resampling_input(selection)
-  draw <- if (method == "half") draw_half else draw_bootstrap
-  results <- resample(info, draw_seeds(times), draw, keep_runs)
+  info <- resampling_input(selection, group, parent.frame(), takes_imputed = TRUE)
+  seeds <- list(samples = draw_seeds(times), runs = draw_seeds(times))
+  results <- resample(info, seeds$samples, sampler(method), keep_runs, seeds = seeds$runs)
   finished <- results[!has_failed(results)]
-  labels <- info$problem$design$labels
+  labels <- resampled_terms(info, selection, finished)
   frequency <- term_frequencies(finished, labels)
   order <- order(frequency, decreasing = TRUE)
 
@@ -52,19 +74,148 @@ vs_stability <- function(selection, times = 200, ..., method = c("half", "bootst
     "vs_stability",
     c(
       describe_resampling(info, results),
-      list(method = method, models = lapply(models, `[`, order(-counts)))
+      list(
+        method = method,
+        models = lapply(models, `[`, order(-counts)),
+        chosen = lapply(finished, function(result) match(result$terms, labels[order])),
+        selection = selection,
+        groups = info$problem$rows$groups,
+        seeds = seeds
+      )
     )
   )
 }
 
 keep_runs <- function(runs, info) runs
 
+sampler <- function(method) if (method == "half") draw_half else draw_bootstrap
+
 #' @rdname vs_stability
 #' @param object The result of `vs_stability()`.
+#' @param pairs `TRUE` for the pairs of terms in place of the models.
 #' @export
-summary.vs_stability <- function(object, ...) {
+summary.vs_stability <- function(object, ..., pairs = FALSE) {
   check_no_dots(...)
-  new_table(details(object)$models)
+  check_flag(pairs)
+  if (pairs) stand_ins(object) else new_table(details(object)$models)
+}
+
+need_samples <- function(stability) {
+  if (is.null(details(stability)$seeds)) {
+    fail("format", "This result is too old to hold its samples. Compute it again.")
+  }
+}
+
+stand_ins <- function(stability) {
+  need_samples(stability)
+  chosen <- details(stability)$chosen
+  varying <- which(stability$frequency > 0 & stability$frequency < 1)
+  has <- matrix(
+    vapply(chosen, function(own) varying %in% own, logical(length(varying))),
+    ncol = length(chosen)
+  )
+  together <- tcrossprod(has) / length(chosen)
+  shares <- stability$frequency[varying]
+  correlation <- (together - outer(shares, shares)) / sqrt(tcrossprod(shares * (1 - shares)))
+  pairs <- which(upper.tri(together) & correlation < -2.5 / sqrt(length(chosen)), arr.ind = TRUE)
+  pairs <- pairs[order(correlation[pairs]), , drop = FALSE]
+  first <- shares[pairs[, 1]]
+  second <- shares[pairs[, 2]]
+  new_table(list(
+    term = stability$term[varying[pairs[, 1]]],
+    partner = stability$term[varying[pairs[, 2]]],
+    together = together[pairs],
+    expected = first * second,
+    either = first + second - together[pairs],
+    correlation = correlation[pairs]
+  ))
+}
+
+#' @rdname vs_stability
+#' @export
+coef.vs_stability <- function(object, ...) {
+  check_no_dots(...)
+  need_samples(object)
+  saved <- details(object)
+  selection <- saved$selection
+  info <- resampling_input(selection, saved$groups)
+  results <- silently(resample(
+    info,
+    saved$seeds$samples,
+    sampler(saved$method),
+    find_coefficients,
+    TRUE,
+    saved$seeds$runs
+  ))
+  results <- results[!has_failed(results)]
+  whole <- silently(prepare(stage_problem(selection), as_given = TRUE))
+  full <- with_errors(silently(full_model(whole)))
+  names <- names(full$estimates)
+  terms <- c("(Intercept)", whole$design$labels)[presented_terms(full, whole) + 1]
+  # A term that is left out is 0. A level that a sample lacks has no value there.
+  spread <- function(found, chosen) {
+    ifelse(terms %in% c("(Intercept)", chosen), found[match(names, names(found))], 0)
+  }
+  draws <- matrix(
+    vapply(results, function(own) spread(own$found, own$terms), numeric(length(names))),
+    length(names)
+  )
+  shaped <- unlist(lapply(info$stages, function(stage) names(stage$arguments[["forms"]])))
+  if (length(shaped) > 0) {
+    # Each sample has bands of its own.
+    draws[
+      terms %in%
+        c(
+          "(Intercept)",
+          whole$design$labels[contains_any(whole$terms, which(whole$design$labels %in% shaped))]
+        ),
+    ] <- NA
+  }
+  model <- picked_model(selection)
+  selected <- name_coefficients(
+    if (is.null(model$rank)) model else estimate(narrow(whole, vs_terms(selection))),
+    whole
+  )
+  frequency <- c(1, object$frequency)[match(terms, c("(Intercept)", object$term))]
+  limits <- apply(draws, 1, stats::quantile, c(0.5, 0.025, 0.975), na.rm = TRUE, names = FALSE)
+  columns <- list(
+    term = terms,
+    coefficient = names,
+    full = full$estimates,
+    selected = spread(selected, vs_terms(selection)),
+    frequency = frequency,
+    median = limits[1, ],
+    lower = limits[2, ],
+    upper = limits[3, ],
+    rmsd_ratio = sqrt(rowMeans((draws - full$estimates)^2, na.rm = TRUE)) / full$errors,
+    conditional_bias = 100 * (rowMeans(draws, na.rm = TRUE) / (full$estimates * frequency) - 1)
+  )
+  new_table(lapply(columns, function(column) unname(replace(column, is.na(column), NA))))
+}
+
+full_model <- function(problem) {
+  model <- estimate(problem)
+  revise(
+    model,
+    problem = problem,
+    estimates = name_coefficients(model, problem),
+    df = problem$design$size - model$rank
+  )
+}
+
+find_coefficients <- function(runs, info) {
+  for_each_run(with_models(runs), function(run) {
+    revise(
+      run,
+      found = name_coefficients(
+        new_model(
+          keep_terms(run$problem$terms, run$estimates$terms),
+          revise(run$estimates, health = NULL)
+        ),
+        run$problem
+      )
+    )
+  })
 }
 
 stability_title <- function(info) {

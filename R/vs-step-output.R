@@ -5,7 +5,7 @@ move_labels <- function(chosen, is_drop, formula, terms) {
   labels <- term_labels(terms)[chosen]
   is_renamed <- is_drop & lengths(terms$members)[chosen] > 1
   if (any(is_renamed)) {
-    model <- parse_terms(stats::terms(formula))
+    model <- parse_any_formula(formula)
     labels[is_renamed] <- term_labels(model)[match(
       term_keys(terms)[chosen[is_renamed]],
       term_keys(model)
@@ -63,6 +63,9 @@ step_fit <- function(object, given, formula, run, i) {
     model = !is.null(object$model)
   )
   arguments$control <- object[["control"]]
+  if (!inherits(object, "lm")) {
+    arguments <- list()
+  }
   if (length(terms$offsets) > length(attr(object$terms, "offset"))) {
     arguments$offset <- evaluate_all(terms, problem$rows, terms$offsets[length(terms$offsets)])[[1]]
   }
@@ -76,7 +79,10 @@ step_fit <- function(object, given, formula, run, i) {
   }
   fit$call <- call
   environment(fit$terms) <- environment(object$terms)
-  if (!is.null(fit$model)) {
+  if (inherits(fit[["formula"]], "formula")) {
+    environment(fit$formula) <- environment(object$terms)
+  }
+  if (!is.null(fit[["model"]])) {
     attr(fit$model, "terms") <- fit$terms
   }
   if (!is.null(object[["data"]])) {
@@ -169,7 +175,9 @@ print_step_trace <- function(run, formulas, test) {
       )
       is_shown <- c(TRUE, round$df != 0)
       # Values that differ only by rounding keep their order, as they do in the search.
-      print(table[is_shown, ][order(signif(c(run$visits$value[[i]], round$value)[is_shown], 12)), ])
+      print(table[is_shown, , drop = FALSE][
+        order(signif(c(run$visits$value[[i]], round$value)[is_shown], 12)),
+      ])
     }
   }
 }
@@ -178,12 +186,15 @@ step_table <- function(round, run, i, rows, test) {
   current <- lapply(run$visits, `[[`, i)
   larger <- ifelse(round$is_drop, current$deviance, round$deviance)
   smaller <- ifelse(round$is_drop, round$deviance, current$deviance)
-  is_lm <- is.null(run$problem$family$as_step)
+  family <- run$problem$family
+  is_lm <- family$is_regression && is.null(family$as_step)
   columns <- list(Df = c(NA, as.double(round$df)))
   if (is_lm) {
     columns$`Sum of Sq` <- c(NA, smaller - larger)
   }
-  columns[[if (is_lm) "RSS" else "Deviance"]] <- c(current$deviance, round$deviance)
+  if (family$is_regression) {
+    columns[[if (is_lm) "RSS" else "Deviance"]] <- c(current$deviance, round$deviance)
+  }
   columns[[if (run$name == "Cp") "Cp" else "AIC"]] <- c(current$value, round$value)
 
   gain <- pmax(smaller - larger, 0)
@@ -195,9 +206,19 @@ step_table <- function(round, run, i, rows, test) {
       NA,
       suppressWarnings(stats::pf(statistic, round$df, residual_df, lower.tail = FALSE))
     )
+  } else if (test == "Rao") {
+    dispersion <- run$scale %||% current$dispersion
+    statistic <- vapply(
+      seq_len(nrow(round)),
+      function(j) rao_statistic(run, i, round$term[[j]]),
+      1
+    ) /
+      dispersion
+    columns[[if (dispersion == 1) "Rao score" else "scaled Rao sc."]] <- c(NA, statistic)
+    columns$`Pr(>Chi)` <- c(NA, stats::pchisq(statistic, round$df, lower.tail = FALSE))
   } else if (test != "none") {
     dispersion <- run$scale %||% current$dispersion
-    is_gaussian <- is_lm || run$problem$family$as_step$is_gaussian
+    is_gaussian <- is_lm || isTRUE(family$as_step$is_gaussian)
     statistic <- if (is_gaussian && is.null(run$scale)) {
       rows * log1p(gain / larger)
     } else {
@@ -209,4 +230,11 @@ step_table <- function(round, run, i, rows, test) {
     columns$`Pr(>Chi)` <- c(NA, stats::pchisq(statistic, round$df, lower.tail = FALSE))
   }
   `class<-`(new_table(columns), c("anova", "data.frame"))
+}
+
+# The score statistic of a term, at the smaller of the `i`th model and its neighbour.
+rao_statistic <- function(run, i, term) {
+  labels <- run$problem$design$labels
+  larger <- narrow(run$problem, labels[union(visited_terms(run, i), term)])
+  max(score_statistic(larger, match(labels[[term]], larger$design$labels)), 0)
 }

@@ -38,7 +38,10 @@ vs_step <- function(
   test = "none"
 ) {
   check_no_dots(...)
-  family_of_fit(object)
+  if (!is_fit(object) && !inherits(object, "lm")) {
+    fail("argument", "{.arg object} must be a fitted model.")
+  }
+  is_refitted <- is.null(family_of_fit(object))
   check_number(scale, min = 0)
   check_number(steps, infinite = TRUE)
   check_number(k, min = 0)
@@ -46,7 +49,22 @@ vs_step <- function(
   if (!is.null(keep) && !is.function(keep)) {
     fail("argument", "{.arg keep} must be a function.")
   }
-  test <- check_abbreviation(test, c("none", "F", "Chisq", "LRT"))
+  test <- check_abbreviation(test, c("none", "F", "Chisq", "LRT", "Rao"))
+  if (!inherits(object, "lm") || is_refitted) {
+    refuse_ignored(list(scale = scale), list(scale = 0), c(scale = FALSE), "on this model")
+  }
+  allowed <- c(
+    "none",
+    "Chisq",
+    "LRT",
+    if (!is_refitted && inherits(object, "lm")) c("F", if (inherits(object, "glm")) "Rao")
+  )
+  if (!test %in% allowed) {
+    fail(
+      "argument",
+      "A {.cls {class(object)[[1]]}} has no {test} test. Use {.or {.val {allowed[-1]}}}."
+    )
+  }
   direction <- if (missing(direction) && missing(scope)) {
     "backward"
   } else {
@@ -54,30 +72,70 @@ vs_step <- function(
   }
 
   bounds <- read_scope(object, if (!missing(scope)) scope, direction)
-  given <- problem_of_fit(object, terms = bounds$upper)
-  problem <- prepare(given, as_given = TRUE)
+  given <- if (is_refitted) {
+    problem_of_refit(object, NULL, parent.frame(), bounds$upper)
+  } else {
+    problem_of_fit(object, terms = bounds$upper)
+  }
+  problem <- if (is_refitted) prepare_refits(given) else prepare(given, as_given = TRUE)
   run <- run_step(problem, bounds, scale, k, steps, exhaustive = trace > 0)
-  formulas <- step_formulas(formula(object), run, every = trace > 0 || !is.null(keep))
+  formulas <- if (is_refitted) {
+    lapply(seq_along(run$visits$term), function(i) {
+      model_formula(problem$terms, refit_terms(run, i), environment(formula(object)))
+    })
+  } else {
+    step_formulas(formula(object), run, every = trace > 0 || !is.null(keep))
+  }
+  formulas[[1]] <- formula(object)
   run$changes <- step_changes(run, formulas, problem$terms)
   if (trace > 0) {
     print_step_trace(run, formulas, test)
   }
 
   visits <- run$visits
-  fit_at <- function(i) step_fit(object, given$rows, formulas[[i]], run, i)
+  fit_at <- function(i) {
+    if (is_refitted) {
+      refit_by_call(problem, refit_terms(run, i))
+    } else {
+      step_fit(object, given$rows, formulas[[i]], run, i)
+    }
+  }
   fit <- fit_at(length(formulas))
   if (!is.null(keep)) {
     kept <- lapply(seq_along(formulas), function(i) {
       keep(if (i < length(formulas)) fit_at(i) else fit, visits$value[[i]])
     })
-    fit$keep <- array(
-      unlist(kept, recursive = FALSE),
-      c(length(kept[[1]]), length(kept)),
-      list(names(kept[[1]]), NULL)
+    fit <- attach_field(
+      fit,
+      "keep",
+      array(
+        unlist(kept, recursive = FALSE),
+        c(length(kept[[1]]), length(kept)),
+        list(names(kept[[1]]), NULL)
+      )
     )
   }
-  fit$anova <- step_anova(run, formulas, problem$design$size)
-  if (is.null(fit$na.action)) fit else keep_lost_rows(fit, object, problem)
+  fit <- attach_field(
+    fit,
+    "anova",
+    step_anova(
+      run,
+      formulas,
+      if (is_refitted) attempt(nobs(fit)) %||% nobs_of(problem) else nobs_of(problem)
+    )
+  )
+  if (is_refitted || is.null(fit$na.action)) fit else keep_lost_rows(fit, object, problem)
+}
+
+nobs_of <- function(problem) problem$family$cases(problem$design)
+
+attach_field <- function(fit, name, value) {
+  if (isS4(fit)) `attr<-`(fit, name, value) else `[[<-`(fit, name, value = value)
+}
+
+refit_terms <- function(run, i) {
+  labels <- run$problem$design$labels
+  terms_along(labels[run$start], run$visits, labels)[[i]]
 }
 
 check_abbreviation <- function(x, choices, arg = deparse(substitute(x))) {
@@ -88,14 +146,36 @@ check_abbreviation <- function(x, choices, arg = deparse(substitute(x))) {
 # The parsed `upper` model, the keys of the `start` and `lower` terms, and the `direction` that
 # these leave possible.
 read_scope <- function(object, scope, direction) {
-  own <- parse_terms(object$terms)
+  family <- family_of_fit(object)
+  own <- if (is.null(family)) {
+    parse_any_formula(formula(object))
+  } else {
+    family$adopt(parse_terms(object$terms))
+  }
   bound <- function(formula) {
-    updated <- with_context(
-      stats::update.formula(formula(object), if (is.list(formula)) formula(formula) else formula),
+    plain <- model_formula(
+      revise(own, strata = NULL, absorbed = NULL),
+      seq_along(own$members),
+      globalenv()
+    )
+    given <- with_context(
+      stats::as.formula(if (is.list(formula) || isS4(formula)) formula(formula) else formula),
       "argument",
       "{.arg scope} cannot be read."
     )
-    parse_terms(formula_terms(updated, NULL))
+    while (rlang::is_call(given[[length(given)]], "|")) {
+      given[[length(given)]] <- given[[length(given)]][[2]]
+    }
+    updated <- with_context(
+      stats::update.formula(plain, given),
+      "argument",
+      "{.arg scope} cannot be read."
+    )
+    if (is.null(family)) {
+      parse_any_formula(updated)
+    } else {
+      family$adopt(parse_terms(formula_terms(updated, NULL)))
+    }
   }
   if (is.list(scope) && is.null(scope[["lower"]]) && is.null(scope[["upper"]])) {
     warn(
@@ -108,7 +188,8 @@ read_scope <- function(object, scope, direction) {
   }
   largest <- if (is.list(scope)) scope[["upper"]] else scope
   upper <- if (is.null(largest)) own else bound(largest)
-  upper[c("response", "offsets", "intercept")] <- own[c("response", "offsets", "intercept")]
+  fixed <- c("response", "offsets", "intercept", "strata", "absorbed")
+  upper[fixed] <- own[fixed]
   start <- term_keys(own)
   lower <- if (is.list(scope) && !is.null(scope[["lower"]])) term_keys(bound(scope[["lower"]]))
   if (!all(lower %in% start)) {
@@ -185,7 +266,11 @@ run_step <- function(problem, bounds, scale, k, steps, exhaustive) {
     min_improvement = 0,
     exhaustive = exhaustive
   )
-  run <- run_job("path", design, request)
+  run <- if (family$is_refitted) {
+    search_hosted(request, problem, refit_judge(problem, request$criterion))
+  } else {
+    run_job("path", design, request)
+  }
   # Unlike `AIC()`, `step()` does not count theta.
   run$visits$value <- run$visits$value - 2 * family$estimates_shape
   run$considered$value <- run$considered$value - 2 * family$estimates_shape
@@ -194,6 +279,7 @@ run_step <- function(problem, bounds, scale, k, steps, exhaustive) {
     health = report_health(name_health(run$health, design$labels)),
     scale = run$scale %||% scale,
     name = name,
+    start = request$start,
     problem = problem
   )
 }

@@ -27,32 +27,29 @@ summary.vs_selection <- function(object, ...) {
   `class<-`(summary, c("vs_summary", class(summary)))
 }
 
-# The model that a method answers for, with its prepared `problem`, named `estimates`, and the
-# `order` that turns the engine's coefficients into those.
+# The model that a method answers for, with its prepared `problem`, and named `estimates`.
 model_to_test <- function(x, ...) {
   model <- picked_model(x, ...)
   problem <- silently(prepare(with_terms(stage_problem(x), model$terms), as_given = TRUE))
-  if (problem$family$estimates_shape) {
-    problem$design$likelihood$theta <- model$health$theta
-  }
+  problem <- with_shape_of(problem, model)
   if (is.null(last_stage(x)[["health"]])) {
     report_health(model$health)
   }
-  order <- name_coefficients(model, problem$blueprint, seq_along(model$coefficients))
   revise(
     model,
     problem = problem,
-    order = order,
-    estimates = `names<-`(model$coefficients[order], names(order)),
+    estimates = name_coefficients(model, problem),
     df = problem$design$size - model$rank
   )
 }
 
 # Adds the `dispersion` and standard `errors`, and if asked, the `unscaled` covariance.
 with_errors <- function(model, covariance = FALSE) {
-  design <- model$problem$design
-  found <- run_job("infer", design, list(covariance = covariance))
-  has_dispersion <- design$likelihood$has_dispersion %||% TRUE
+  problem <- model$problem
+  # Thresholds are differences of the engine's coefficients.
+  covariance <- covariance || isTRUE(model$coding[["own"]] > 0)
+  found <- infer(problem, covariance)
+  has_dispersion <- has_dispersion_of(problem$design)
   dispersion <- if (!has_dispersion) {
     1
   } else if (model$df > 0) {
@@ -60,11 +57,13 @@ with_errors <- function(model, covariance = FALSE) {
   } else {
     NaN
   }
-  unscaled <- if (covariance) {
-    labels <- names(model$order)
-    `dimnames<-`(found$covariance[model$order, model$order, drop = FALSE], list(labels, labels))
+  unscaled <- if (covariance) name_covariance(model, problem, found$covariance)
+  variances <- if (covariance) {
+    diag(unscaled)
+  } else {
+    name_coefficients(model, problem, found$variances)
   }
-  errors <- replace(sqrt(found$variances[model$order] * dispersion), is.na(model$estimates), NA)
+  errors <- replace(sqrt(unname(variances) * dispersion), is.na(model$estimates), NA)
   c(
     model,
     found[c("null_deviance", "misfit")],
@@ -92,12 +91,12 @@ coefficient_table <- function(model) {
 
 summarise_model <- function(x, ...) {
   model <- model_to_test(x, ...)
-  model <- with_errors(model, covariance = length(model$order) <= 2000)
+  model <- with_errors(model, covariance = length(model$estimates) <= 2000)
   problem <- model$problem
   is_known <- !is.na(model$estimates)
   unscaled <- model$unscaled[is_known, is_known, drop = FALSE]
   null_df <- problem$design$size - model$terms$intercept
-  residuals <- if (has_cases(problem$rows)) {
+  residuals <- if (has_cases(problem$rows) && problem$family$is_regression) {
     `names<-`(residuals_of(model, problem, "deviance"), row_ids(problem$rows))
   }
   own <- switch(
@@ -119,6 +118,13 @@ summarise_model <- function(x, ...) {
         }
       )
     },
+    vs_likelihood_summary = list(
+      deviance = model$deviance,
+      null.deviance = model$null_deviance,
+      aic = model$deviance + 2 * model$rank,
+      n = problem$design$size,
+      cases = problem$family$cases(problem$design)
+    ),
     summary.glm = list(
       family = problem$family$stats(),
       deviance = model$deviance,
@@ -167,6 +173,15 @@ print.vs_fit_summary <- function(x, digits = 4, ...) {
         format.pval(p_value, digits)
       )
     }
+  } else if (inherits(x, "vs_likelihood_summary")) {
+    say(
+      "-2 log L: ",
+      number(x$deviance, 2),
+      ", with no terms: ",
+      number(x$null.deviance, 2),
+      ", AIC: ",
+      number(x$aic, 2)
+    )
   } else {
     say("Null deviance: ", number(x$null.deviance, 2), on(x$df.null))
     say("Residual deviance: ", number(x$deviance, 2), on(x$df.residual))
@@ -201,7 +216,7 @@ vcov.vs_selection <- function(object, ...) {
 confint.vs_selection <- function(object, parm, level = 0.95, ...) {
   check_number(level, min = 0, max = 1)
   model <- model_to_test(object, ...)
-  places <- `names<-`(seq_along(model$order), names(model$order))
+  places <- `names<-`(seq_along(model$estimates), names(model$estimates))
   if (!missing(parm)) {
     places <- places[if (is.numeric(parm) || is.character(parm)) parm else NA]
   }
@@ -215,17 +230,17 @@ confidence_limits <- function(model, places, level) {
   problem <- model$problem
   shares <- (1 + c(-1, 1) * level) / 2
   quantiles <- suppressWarnings(problem$family$critical(shares, model$df))
-  limits <- if (problem$family$is_linear) {
+  limits <- if (problem$family$is_linear || !problem$family$is_regression) {
     model$estimates[places] + outer(model$errors[places], quantiles)
   } else {
     request <- list(
-      places = as.integer(model$order[places]),
+      places = unname(column_order(model, problem$blueprint)[places]),
       rise = quantiles[[2]]^2 * model$dispersion
     )
     matrix(run_job("profile", problem$design, request)$limits, ncol = 2, byrow = TRUE)
   }
-  titles <- paste(format(100 * shares, trim = TRUE, scientific = FALSE, digits = 3), "%")
-  `dimnames<-`(replace(limits, is.na(limits), NA), list(names(model$order)[places], titles))
+  titles <- limit_titles(level)
+  `dimnames<-`(replace(limits, is.na(limits), NA), list(names(model$estimates)[places], titles))
 }
 
 #' @rdname summary.vs_selection
@@ -236,7 +251,7 @@ tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
   model <- with_errors(model_to_test(x, ...))
   table <- cbind(
     coefficient_table(model),
-    if (conf.int) confidence_limits(model, seq_along(model$order), conf.level)
+    if (conf.int) confidence_limits(model, seq_along(model$estimates), conf.level)
   )
   titles <- c(
     "estimate",
@@ -246,5 +261,9 @@ tidy.vs_selection <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
     if (conf.int) c("conf.low", "conf.high")
   )
   columns <- lapply(seq_along(titles), function(j) unname(table[, j]))
-  new_table(c(list(term = names(model$order) %||% character()), `names<-`(columns, titles)))
+  new_table(c(list(term = names(model$estimates) %||% character()), `names<-`(columns, titles)))
+}
+
+limit_titles <- function(level) {
+  paste(format(50 * (1 + c(-1, 1) * level), trim = TRUE, scientific = FALSE, digits = 3), "%")
 }

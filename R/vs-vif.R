@@ -24,6 +24,7 @@ vs_vif <- function(
   data = NULL,
   ...,
   family = NULL,
+  ties = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -37,8 +38,19 @@ vs_vif <- function(
     # A survey's design changes standard errors, but not how its weighted columns overlap.
     class(arguments$formula) <- c("glm", "lm")
   }
+  if (!missing(formula) && is_fit(arguments$formula) && is.null(family_of_fit(arguments$formula))) {
+    refuse_arguments(
+      arguments,
+      c("family", "ties", "weights", "offset", "subset", "na.action", "contrasts", "tol"),
+      "a fitted model, which has its own"
+    )
+    return(vif_of_fit(formula))
+  }
   problem <- read_problem(arguments)
   problem$terms <- revise(problem$terms, intercept = TRUE)
+  if (!problem$family$is_regression) {
+    return(vif_of_likelihood(prepare(problem)))
+  }
   working <- if (inherits(formula, "glm") && formula$converged) formula$weights
   if (length(working) > 0 && min(working) > 1e-6 * max(working)) {
     # A sound fit has the working weights already.
@@ -54,11 +66,88 @@ vs_vif <- function(
     )
   }
   design <- prepare(problem, needs_response = FALSE)$design
-  result <- run_job("vif", design)
+  new_vif(run_job("vif", design), design$labels, design$size)
+}
+
+# Fox and Monette's (1992) generalised VIF, from the covariance of coefficients that have `owners`.
+inflation_of <- function(covariance, owners, count) {
+  is_known <- !is.na(diag(covariance)) & diag(covariance) > 0
+  is_used <- is_known & owners > 0
+  correlations <- if (any(is_used)) {
+    stats::cov2cor(covariance[is_used, is_used, drop = FALSE])
+  } else {
+    diag(0)
+  }
+  size <- function(is_in) c(determinant(correlations[is_in, is_in, drop = FALSE])$modulus)
+  whole <- size(rep(TRUE, sum(is_used)))
+  log_vif <- vapply(
+    seq_len(count),
+    function(term) size(owners[is_used] == term) + size(owners[is_used] != term) - whole,
+    1
+  )
+  list(
+    df = tabulate(owners[is_used], count),
+    log_vif = replace(pmax(log_vif, 0), owners[!is_known], Inf)
+  )
+}
+
+vif_of_likelihood <- function(problem) {
+  design <- problem$design
+  model <- run_job("estimate", design)$model
+  owners <- coefficient_terms(revise(model, terms = problem$terms))
+  # Only the columns can say which terms are in a dependency.
+  plain <- run_job("vif", least_squares_design(design, design$response, design$weights))
+  found <- inflation_of(infer(problem, covariance = TRUE)$covariance, owners, length(design$labels))
+  found$log_vif[is.infinite(plain$log_vif)] <- Inf
+  new_vif(
+    c(found, list(dependencies = plain$dependencies, health = model$health)),
+    design$labels,
+    design$size
+  )
+}
+
+vif_of_fit <- function(fit) {
+  covariance <- with_context(
+    as.matrix(vcov(fit)),
+    "unsupported",
+    "A {.cls {class(fit)[[1]]}} has no covariance to give VIFs."
+  )
+  terms <- parse_any_formula(formula(fit))
+  labels <- term_labels(terms)
+  names <- colnames(covariance)
+  # A coefficient's name is its term's variables in turn, each with a suffix.
+  owner <- function(name) {
+    name <- sub("\\.[0-9]+$", "", name)
+    matches <- function(term) {
+      variables <- names(terms$variables)[term]
+      smooth <- sub(",[^,]*=.*\\)$", ")", gsub(" ", "", variables))
+      parts <- if (length(term) == 1) name else strsplit(name, "(?<!:):(?!:)", perl = TRUE)[[1]]
+      is_own <- length(parts) == length(term) &&
+        all(startsWith(parts, variables) | startsWith(parts, smooth))
+      if (is_own) sum(nchar(variables)) + 1000 * length(term) else 0
+    }
+    fits <- vapply(terms$members, matches, 1)
+    if (any(fits > 0)) which.max(fits) else 0L
+  }
+  owners <- vapply(names, owner, 1L) * (names %in% names(fixed_coefficients(fit)))
+  if (!all(seq_along(labels) %in% owners)) {
+    fail(
+      "unsupported",
+      "The fit's covariance has no coefficient of {quoted(labels[!seq_along(labels) %in% owners])}, which may be aliased."
+    )
+  }
+  new_vif(
+    inflation_of(covariance, owners, length(labels)),
+    labels,
+    attempt(nobs(fit)) %||% insight::n_obs(fit)
+  )
+}
+
+new_vif <- function(result, labels, size) {
   per_column <- exp(result$log_vif / pmax(result$df, 1))
   level <- 1 + findInterval(per_column, vif_thresholds, left.open = TRUE) + is.infinite(per_column)
   columns <- list(
-    term = design$labels,
+    term = labels,
     df = result$df,
     r2 = 1 - 1 / per_column,
     vif = exp(result$log_vif),
@@ -66,14 +155,14 @@ vs_vif <- function(
     level = c("low", "moderate", "high", "aliased")[level]
   )
   dependencies <- Filter(function(terms) all(is.infinite(per_column[terms])), result$dependencies)
-  dependencies <- lapply(dependencies, function(terms) design$labels[terms])
+  dependencies <- lapply(dependencies, function(terms) labels[terms])
   new_result(
     columns,
     "vs_vif",
     list(
-      n = design$size,
+      n = size,
       dependencies = dependencies,
-      health = report_health(name_health(result$health, design$labels))
+      health = if (!is.null(result$health)) report_health(name_health(result$health, labels))
     )
   )
 }

@@ -61,3 +61,28 @@ if (grepl(pattern, "compress 20 million x 30")) {
     }
   )
 }
+
+if (grepl(pattern, "compress poisson 20 million")) {
+  folder <- tempfile()
+  dir.create(folder)
+  for (i in 1:80) {
+    d <- as.data.frame(lapply(c(a = 4, b = 5, c = 6, d = 4, e = 6, f = 8), function(levels) {
+      factor(sample(levels, 2.5e5, TRUE))
+    }))
+    d$years <- runif(2.5e5, 0.2, 1)
+    d$y <- rpois(2.5e5, d$years * exp(0.1 * as.integer(d$a) - 2))
+    arrow::write_parquet(d, file.path(folder, paste0(i, ".parquet")))
+  }
+  compress_job(
+    "compress poisson 20 million, and search",
+    folder,
+    function(folder) {
+      varselr::vs_backward(varselr::vs_compress(
+        y ~ . - years + offset(log(years)),
+        arrow::open_dataset(folder),
+        family = stats::poisson()
+      ))
+    },
+    function(folder) nrow(as.data.frame(dplyr::collect(arrow::open_dataset(folder))))
+  )
+}

@@ -117,3 +117,35 @@ for (name in names(others)) {
     })
   }
 }
+
+job("poisson lasso 100,000 policies", function(seed) {
+  d <- policies(1e5, seed)
+  agrees <- function(ours, fit) {
+    close_to(deviance(ours, lambda = min(ours$lambda)), deviance(fit), 1e-3)
+  }
+  list(
+    ours = function() vs_lasso(claims, d, family = poisson()),
+    peers = list(peer("one glm()", 8, function() glm(claims, poisson(), d), agrees))
+  )
+})
+
+job("lasso sparse 50,000 x 5,000", function(seed) {
+  set.seed(seed)
+  x <- Matrix::rsparsematrix(5e4, 5000, 0.005, dimnames = list(NULL, paste0("x", 1:5000)))
+  y <- as.vector(x[, 1:250] %*% runif(250, 0.3, 1)) + rnorm(5e4)
+  d <- cbind(y, x)
+  folds <- rep_len(1:10, 5e4)
+  ours <- function() vs_lasso(y ~ ., d, folds = folds)
+  report_memory("lasso sparse, beside a dense copy", ours, 8 * prod(dim(x)))
+  agrees <- function(ours, fit) close_to(min(ours$cv_error), min(fit$cvm), 1e-3)
+  list(
+    ours = ours,
+    peers = list(peer(
+      "cv.glmnet()",
+      2,
+      function() glmnet::cv.glmnet(x, y, foldid = folds),
+      agrees,
+      "glmnet"
+    ))
+  )
+})

@@ -91,8 +91,8 @@ job("subsets all 2^20 models 100 x 20", function(seed) {
 })
 
 # No peer keeps factors whole, so the yardstick is the greedy search that people use instead.
-job("subsets best BIC ames, first 40 terms", function(seed) {
-  d <- modeldata::ames[c(1:40, 72)]
+job("subsets best BIC ames, first 50 terms", function(seed) {
+  d <- modeldata::ames[c(1:50, 72)]
   formula <- log(Sale_Price) ~ .
   no_worse <- function(ours, fit) ours$value <= tail(fit$anova$AIC, 1) + 1e-6
   list(

@@ -94,7 +94,7 @@ test_that("cells merge, are saved, and keep an outcome that a chunk lacks", {
 
 test_that("what cells cannot do is refused", {
   cells <- vs_compress(carb ~ cyl + vs, mtcars, family = poisson())
-  expect_error(vs_lasso(cells), class = "varselr_error_needs_rows")
+  expect_error(vs_lasso(cells), "two or more", class = "varselr_error_argument")
   expect_error(vs_cv(vs_backward(cells)), class = "varselr_error_needs_rows")
   expect_error(
     vs_forward(cells, family = quasipoisson()),
@@ -117,4 +117,80 @@ test_that("what cells cannot do is refused", {
 test_that("a Gaussian summary keeps the scale of glm()'s AIC", {
   summary <- vs_compress(mpg ~ wt + hp, split(mtcars, 1:2), family = gaussian())
   expect_equal(vs_backward(summary)$value, AIC(glm(mpg ~ wt + hp, gaussian, mtcars)))
+})
+
+test_that("cells with folds give the lasso of their rows", {
+  for (family in list(poisson(), binomial(), statmod::tweedie(1.5, 0))) {
+    problem <- cell_problem(3, family)
+    cells <- quietly(vs_compress(
+      problem$formula,
+      problem$chunks,
+      family = family,
+      folds = round(age) %% 5
+    ))
+    rows <- quietly(vs_lasso(
+      problem$formula,
+      problem$data,
+      family = family,
+      folds = round(problem$data$age) %% 5,
+      lambda = c(0.05, 0.01, 0.001)
+    ))
+    found <- quietly(vs_lasso(cells, lambda = rows$lambda))
+    expect_equal(as.data.frame(found), as.data.frame(rows), tolerance = 1e-5)
+    expect_equal(coef(found, lambda = 0.004), coef(rows, lambda = 0.004), tolerance = 1e-4)
+    expect_equal(vs_terms(found, lambda = "BIC"), vs_terms(rows, lambda = "BIC"))
+  }
+})
+
+test_that("Arrow and a database group the rows as R would", {
+  for (package in c("arrow", "dbplyr", "duckdb")) {
+    skip_if_not_installed(package)
+  }
+  connection <- DBI::dbConnect(duckdb::duckdb())
+  withr::defer(DBI::dbDisconnect(connection))
+  for (seed in seeds(10)) {
+    family <- list(poisson(), binomial(), quasipoisson(), statmod::tweedie(1.5, 0), poisson())[[
+      1 + seed %% 5
+    ]]
+    problem <- cell_problem(seed, family)
+    d <- transform(problem$data, w = w + (seed != 5), years = replace(years, 9, NA))
+    d$`a "b"; --` <- d$k %% 2
+    formula <- update(problem$formula, ~ . + `a "b"; --`)
+    DBI::dbWriteTable(connection, "rows", d, overwrite = TRUE)
+    search <- function(source) {
+      quietly(vs_backward(
+        if (seed %% 2 == 0) {
+          vs_compress(formula, source, family = family)
+        } else {
+          vs_compress(formula, source, family = family, weights = w)
+        }
+      ))
+    }
+    expected <- search(list(d))
+    for (source in list(arrow::arrow_table(d), dplyr::tbl(connection, "rows"))) {
+      if (seed %in% c(2, 4, 9)) {
+        recipe <- c(
+          new_recipe(formula, rlang::quo(NULL), rlang::quo(1)),
+          list(family = read_family(family)$saved, sums_cells = TRUE)
+        )
+        expect_false(is.null(compress_query(source, recipe)))
+      }
+      found <- search(source)
+      expect_equal(nobs(found), nobs(expected))
+      expect_equal(
+        as.data.frame(found),
+        as.data.frame(expected),
+        tolerance = 1e-7,
+        info = paste(seed)
+      )
+      expect_equal(
+        quietly(tidy(found)),
+        quietly(tidy(expected)),
+        tolerance = 1e-5,
+        info = paste(seed)
+      )
+    }
+  }
+  streamed <- quietly(vs_compress(age ~ k + f + years, dplyr::tbl(connection, "rows")))
+  expect_equal(coef(streamed), coef(lm(age ~ k + f + years, d)))
 })

@@ -17,7 +17,7 @@ use varselr_core::job::{self, Data};
 use varselr_core::linalg::Summary;
 use varselr_core::linalg::parallel::grain;
 use varselr_core::linalg::triangle;
-use varselr_core::model::glm::Family;
+use varselr_core::design::Terms;
 use varselr_core::search::subsets::Goal;
 
 use crate::fields::Fields;
@@ -167,7 +167,8 @@ fn engine_estimate(calls: List, host: List) -> Robj {
 fn engine_infer(calls: List, host: List) -> Robj {
     let read = |request: Fields| {
         let has_covariance = request.is_set("covariance");
-        move |data: &Data, monitor: &Monitor| job::infer(data, has_covariance, monitor)
+let groups = request.has("groups").then(|| Vec::from_iter(request.indices("groups").into_iter().map(|group| group as u32)));
+move |data: &Data, monitor: &Monitor| job::infer(data, has_covariance, groups.as_deref(), monitor)
     };
     run_calls(calls, host, read, |result, _| output::inference(result))
 }
@@ -208,7 +209,11 @@ fn engine_coding(calls: List, host: List) -> Robj {
 
 #[extendr]
 fn engine_test_terms(calls: List, host: List) -> Robj {
-    run_calls(calls, host, |_| job::test_terms, |result, _| output::term_tests(result))
+    let read = |request: Fields| {
+let estimates = request.is_set("estimates");
+move |data: &Data, monitor: &Monitor| job::test_terms(data, estimates, monitor)
+};
+run_calls(calls, host, read, |result, _| output::term_tests(result))
 }
 
 #[extendr]
@@ -251,25 +256,55 @@ fn engine_cores() -> i32 {
     pool::available_threads() as i32
 }
 
-// The named measures of predictions, as a search computes them. With a `likelihood` they are
-// linear predictors, and otherwise means whose deviance is their squared error.
 #[extendr]
-fn engine_score(
-    observed: &[f64],
-    predicted: &[f64],
-    weights: &[f64],
-    likelihood: Robj,
-    names: Vec<String>,
-    threshold: f64,
-) -> Vec<f64> {
-    let likelihood = (!likelihood.is_null()).then(|| input::likelihood(&likelihood.into()));
-    let loss = likelihood.and_then(|own| own.row_loss()).map_or(Family::SQUARES, |own| own.0);
-    let row = |((&y, &eta), &weight)| {
-        let point = loss.at(y, eta);
-        (weight, y, (point.mean, point.deviance))
-    };
-    let rows: Vec<_> = observed.iter().zip(predicted).zip(weights).map(row).collect();
-    names.iter().map(|name| request::measure(name).of(rows.iter().copied(), threshold)).collect()
+fn engine_score(calls: List, host: List) -> Robj {
+let read = |request: Fields| {
+let scores = Vec::from_iter(request.texts("names").iter().map(|name| request::score(name)));
+let (exposures, threshold) = (request.optional_reals("exposures"), request.number("threshold"));
+move |data: &Data, monitor: &Monitor| job::score(data, &scores, exposures, threshold, monitor)
+};
+run_calls(calls, host, read, |values, _| list!(values = output::doubles(values, |&value| value)))
+}
+
+#[extendr]
+fn engine_listed(search: List, host: List) -> Robj {
+gate(|| {
+let search = Fields::from(search);
+let (terms, request) = (Terms::new(request::index_lists(&search, "members")), request::path(&search));
+let surveys = Vec::from_iter(search.list("surveys").values().map(request::fits));
+Ok(output::path(&Host::new(host).run_unless(true, |monitor| job::listed(&terms, &request, &surveys, monitor))?))
+})
+}
+
+#[extendr]
+fn engine_shape(calls: List, host: List) -> Robj {
+let read = |request: Fields| {
+let request = request::shaping(&request);
+move |data: &Data, monitor: &Monitor| job::shape(data, &request, monitor)
+};
+run_calls(calls, host, read, |result, _| output::shapes(result))
+}
+
+#[extendr]
+fn engine_pairs(calls: List, host: List) -> Robj {
+let read = |request: Fields| {
+let (model, coefficients) = (request.indices("start"), request.reals("coefficients"));
+move |data: &Data, monitor: &Monitor| job::score_tests(data, &model, coefficients, monitor)
+};
+run_calls(calls, host, read, |result, _| output::pair_tests(result))
+}
+
+#[extendr]
+fn engine_average(calls: List, host: List) -> Robj {
+let read = |request: Fields| {
+let models = Vec::from_iter(request::index_lists(&request, "models").into_iter().zip(request.reals("weights").iter().copied()));
+let has_dispersion = request.flag("has_dispersion");
+move |data: &Data, monitor: &Monitor| job::average(data, &models, has_dispersion, monitor)
+};
+run_calls(calls, host, read, |result, _| {
+let moments = result.as_deref().unwrap_or_default();
+list!(is_settled = result.is_some(), means = output::doubles(moments, |own| own.0), variances = output::doubles(moments, |own| own.1))
+})
 }
 
 extendr_module! {
@@ -288,7 +323,7 @@ extendr_module! {
     fn engine_chunk;
     fn engine_triangles;
     fn engine_forest;
-    fn engine_score;
+    fn engine_score; fn engine_listed; fn engine_shape; fn engine_pairs; fn engine_average;
     fn engine_predict;
     fn engine_infer;
     fn engine_profile;

@@ -18,6 +18,7 @@ pub mod ranking;
 pub mod regression;
 pub mod screening;
 pub mod search;
+pub mod shape;
 mod tails;
 
 pub use error::{Error, Result};

@@ -1,6 +1,7 @@
 //! Whole jobs, from data to results, as a host asks for them.
 
 mod assess;
+mod average; mod listed; mod pairs; mod score; mod shape;
 mod chunk;
 mod diagnose;
 mod estimate;
@@ -14,6 +15,7 @@ mod summary;
 mod workspace;
 
 pub use assess::{Assessment, assess};
+pub use average::average; pub use listed::listed; pub use pairs::score_tests; pub use score::{Score, score}; pub use shape::shape;
 pub use chunk::{Chunk, Split, compress_chunk};
 pub use diagnose::{Conditioning, Inflations, condition, screen, vif};
 pub use estimate::{Estimates, Inference, TermTests, estimate, infer, test_terms};

@@ -100,7 +100,7 @@ pub fn subsets(
             let rank = |&request: &Request| {
                 let criterion = workspace.criterion(request)?;
                 let max_rank =
-                    data.layout.width().min(rows - usize::from(data.needs_residuals(&criterion)));
+                    data.arity().count(data.layout.width()).min(rows - usize::from(data.needs_residuals(&criterion)));
                 let search = Search {
                     workspace: &workspace,
                     folds: folds.filter(|_| matches!(request.name, CriterionName::Accuracy(_))),
@@ -210,7 +210,7 @@ impl<'s> Search<'s> {
             searches.push((Direction::Backward, terms.all()));
         }
         searches.into_par_iter().try_for_each(|(direction, start)| {
-            let rules = Rules {
+            let rules = Rules { signs: Vec::new(),
                 fixed: goal.fixed.clone(),
                 max_terms: goal.max_terms,
                 max_rank: goal.max_rank,
@@ -299,7 +299,7 @@ impl<'s> Search<'s> {
             true => self.fresh_fit(terms, true),
             false => Ok(smallest.suppose(rank, deviance)),
         };
-        let tree = Tree {
+        let tree = Tree { predictors: self.workspace.data.arity().each,
             layout,
             board,
             monitor: self.monitor,

@@ -10,6 +10,7 @@ mod health;
 mod iterated;
 mod least_squares;
 mod likelihood;
+mod listed;
 mod measure;
 mod multinomial;
 mod neighbourhood;
@@ -30,6 +31,7 @@ pub use likelihood::{
     CHEAP_REFIT, Likelihood, Misfit, Reported, Sample, Scout, Solution, Specification, Start,
     Traits,
 };
+pub use listed::Listed;
 pub use measure::{Measure, Tally};
 pub use multinomial::Multinomial;
 pub use ordinal::Ordinal;

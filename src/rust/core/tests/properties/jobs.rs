@@ -73,7 +73,7 @@ proptest! {
         let sample = Sample::new(seed, rows);
         let layout = sample.layout(true);
         let search = |exhaustive| {
-            let rules = Rules {
+            let rules = Rules { signs: Vec::new(),
                 direction,
                 fixed: Vec::new(),
                 max_terms: usize::MAX,
@@ -83,7 +83,7 @@ proptest! {
                 target: None,
                 exhaustive,
             };
-            let request = PathRequest {
+            let request = PathRequest { signs: Vec::new(),
                 start: if direction == Direction::Backward { layout.terms.all() } else { Vec::new() },
                 criterion: Request { name: CriterionName::Aic, penalty, gamma: 0.0, scale: None },
                 rules,
