@@ -27,7 +27,7 @@ demo: install
 
 test: install
 	$(CARGO) test $(MANIFEST) --locked --package varselr-core
-	NOT_CRAN=true $(RUN) Rscript tools/test.R
+	NOT_CRAN=true OPENBLAS_NUM_THREADS=1 $(RUN) Rscript tools/test.R
 
 # `make bench JOBS=logistic` runs the jobs whose names match.
 bench: install

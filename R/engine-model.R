@@ -192,7 +192,14 @@ reference_level <- function(model, problem, data) {
     is_plain <- vapply(seq_along(design$columns), is_indicator, NA)
     is_centred <- c(TRUE, !vapply(model$terms$members, function(term) all(is_plain[term]), NA))
     eta <- predict_link(design, model$coefficients * is_centred[column_terms(model) + 1])
-    return(stats::weighted.mean(eta, design$weights))
+    # survival weighs this mean only where there are no start times.
+    return(
+      if (is.finite(design$extras[[1]][[1]])) {
+        mean(eta)
+      } else {
+        stats::weighted.mean(eta, design$weights)
+      }
+    )
   }
   keys <- function(values) {
     do.call(paste, c(lapply(values, function(x) gsub(" +(,|$)", "\\1", x)), sep = "\r"))

@@ -151,7 +151,8 @@ check_response <- function(response, name, takes_classes) {
   if (is.factor(response) && !takes_classes) {
     hint <- if (nlevels(response) > 2) {
       "For its {nlevels(response)} classes, use {.code family = \"ordinal\"} if they are in order,
-       and otherwise {.code family = \"multinomial\"}."
+       and otherwise {.code family = \"multinomial\"}. {.code binomial()} sets the first against
+       the rest."
     } else {
       "For two outcomes, use {.code family = binomial()}."
     }

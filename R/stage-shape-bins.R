@@ -65,7 +65,7 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
       ),
       scope = if (!is.null(name)) `names<-`(list(groups), name),
       form = if (is_ordered) "bands" else "groups",
-      price = band_price * (length(groups) - 1)
+      price = (if (is_ordered) band_price else band_price / 2) * (length(groups) - 1)
     )
   }
   list(

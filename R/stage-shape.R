@@ -15,8 +15,8 @@
 #' @section Method:
 #' With the other terms held, the best partition of a term's fine bins is found exactly, by dynamic
 #' programming on a quadratic approximation of the deviance. The terms take turns until they settle,
-#' and are then fitted exactly. Each band or group costs 6 units of deviance over the dispersion, and
-#' the search among a number's cuts 6 more. A line costs 7.9, and richer curves from 13 to 39.
+#' and are then fitted exactly. Each band costs 6 units of deviance over the dispersion, the search
+#' among a number's cuts 6 more, and a group 3. A line costs 7.9, and richer curves from 13 to 39.
 #'
 #' A factor's levels are ordered and merged by their effects as credibility shrinks them, and only if
 #' they vary more than chance allows. No band or group is left with no events.

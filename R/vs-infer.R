@@ -153,6 +153,9 @@ plot.vs_infer <- function(x, n = 30, ...) {
     main = "P-values after selection"
   )
   places <- draw_bars(x$term, strength, x$p_value < 0.05, n, frame, ...)
+  if (length(places) == 0) {
+    return(invisible(x))
+  }
   shown <- seq_along(places)
   graphics::points(strength[shown], places, pch = 16, cex = 0.7)
   graphics::text(

@@ -74,9 +74,9 @@ for (family in c("ordinal", "multinomial")) {
 for (workers in 1:2) {
   job(paste("survreg backward 2,000 x 15,", workers, "process"), function(seed) {
     d <- lifetimes(2000, 15, seed)
-    future::plan(
-      if (workers > 1) future::tweak(future::multisession, workers = 2) else "sequential"
-    )
+    if (workers > 1) {
+      future::plan("multisession", workers = 2)
+    }
     ours <- step_of(quote(survival::survreg), d, vs_step)
     ours()
     list(

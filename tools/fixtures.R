@@ -10,6 +10,7 @@ compressed <- vs_compress(
   folds = 3
 )
 importance <- vs_importance(mpg ~ wt + cyl + qsec, cars)
+shaped <- vs_shape(mpg ~ wt + hp + cyl, cars)
 results <- list(
   chain = chain,
   glm = vs_backward(carb ~ wt + hp + qsec + drat, cars, family = poisson()),
@@ -30,6 +31,16 @@ results <- list(
   cv = vs_cv(chain, 4),
   stability = vs_stability(chain, 10),
   infer = vs_infer(chain, 5),
-  normalized = vs_normalize(cars)
+  normalized = vs_normalize(cars),
+  shaped = shaped,
+  interactions = vs_interactions(shaped),
+  effects = vs_effects(shaped),
+  size = vs_size(chain, 4),
+  average = vs_average(vs_subsets(mpg ~ wt + cyl + qsec, cars, nbest = Inf)),
+  comparison = vs_cv(list(chain = chain, shaped = shaped), 4),
+  calibration = vs_calibration(vs_cv(chain, 4), 3),
+  cox = vs_backward(survival::Surv(mpg, am) ~ wt + qsec, cars),
+  ordinal = vs_backward(cyl ~ drat + qsec, cars, family = "ordinal"),
+  refitted = vs_backward(survival::survreg(survival::Surv(mpg, am) ~ wt + drat, cars))
 )
 saveRDS(results, paste0("tests/testthat/fixtures/format-", attr(chain, "vs")$format, ".rds"))

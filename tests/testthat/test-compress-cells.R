@@ -136,7 +136,8 @@ test_that("cells with folds give the lasso of their rows", {
       lambda = c(0.05, 0.01, 0.001)
     ))
     found <- quietly(vs_lasso(cells, lambda = rows$lambda))
-    expect_equal(as.data.frame(found), as.data.frame(rows), tolerance = 1e-5)
+    # A fold is solved to 3e-4.
+    expect_equal(as.data.frame(found), as.data.frame(rows), tolerance = 3e-4)
     expect_equal(coef(found, lambda = 0.004), coef(rows, lambda = 0.004), tolerance = 1e-4)
     expect_equal(vs_terms(found, lambda = "BIC"), vs_terms(rows, lambda = "BIC"))
   }

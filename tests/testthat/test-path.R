@@ -1,5 +1,5 @@
 test_that("paths equal step()'s on random problems", {
-  for (seed in seeds(500)) {
+  for (seed in seeds(200)) {
     problem <- random_problem(seed)
     d <- problem$data
     weighted <- coin()

@@ -57,6 +57,20 @@ test_that("a GLM's cells saved in format 2 can be searched and merged", {
   expect_equal(coef(more), coef(glm(formula, poisson, cars[c(1:32, 1:9), ])), tolerance = 1e-6)
 })
 
+test_that("shapes and other models saved in format 2 predict as new ones do", {
+  saved <- readRDS(test_path("fixtures", "format-2.rds"))
+  expect_equal(predict(saved$shaped, cars), fitted(lm(formula(saved$shaped), cars)))
+  for (selection in saved[c("cox", "refitted")]) {
+    expect_equal(
+      unname(predict(selection, cars)),
+      unname(predict(vs_model(selection), cars)),
+      tolerance = 1e-6
+    )
+  }
+  expect_equal(coef(saved$ordinal), coef(vs_model(saved$ordinal)), tolerance = 1e-4)
+  expect_equal(nrow(coef(saved$stability)), 8)
+})
+
 test_that("a new result has the layout of the latest fixture", {
   layout <- function(x) {
     info <- attr(x, "vs")

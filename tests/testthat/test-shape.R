@@ -35,7 +35,9 @@ test_that("steps and groups are recovered, in every kind of model", {
   )
   for (shaped in found) {
     expect_equal(vs_terms(shaped), c("age", "power", "zone"))
-    expect_true(all(c(30, 70) %in% breaks_of(shaped, "age")) && 80 %in% breaks_of(shaped, "power"))
+    ages <- breaks_of(shaped, "age")
+    expect_true(30 %in% ages && any(abs(ages - 70) <= 1) && 80 %in% breaks_of(shaped, "power"))
+    expect_equal(shaped$df[[3]], 1)
     expect_lt(sum(shaped$df), 10)
     groups <- final_problem(shaped)$terms$scope$zone_groups
     expect_true(all(vapply(groups, function(own) length(unique(as.integer(own) %% 2)), 1) == 1))

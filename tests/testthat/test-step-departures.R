@@ -102,7 +102,7 @@ test_that("models with no likelihood use QAIC", {
   }
 })
 
-test_that("steps may be infinite, and other classes are sent to step()", {
+test_that("steps may be infinite, and several responses are refused", {
   expect_equal(nrow(vs_step(lm(mpg ~ ., mtcars), steps = Inf, trace = 0)$anova), 8)
   expect_error(
     vs_step(lm(cbind(mpg, hp) ~ wt, mtcars)),

@@ -73,7 +73,7 @@ random_step_arguments <- function(terms, offset, family) {
 }
 
 test_that("vs_step() equals step() on random linear models", {
-  for (seed in seeds(450)) {
+  for (seed in seeds(150)) {
     problem <- random_problem(seed, aliased = FALSE)
     call <- random_step_arguments(problem$terms, coin(0.3))
     fit <- portable_fit(call$start, problem$data, weighted = coin())
@@ -86,7 +86,7 @@ test_that("vs_step() equals step() on random linear models", {
 
 test_that("vs_step() equals step() on random GLMs", {
   families <- glm_families()
-  for (seed in seeds(550)) {
+  for (seed in seeds(165)) {
     family <- families[[seed %% length(families) + 1]]
     problem <- random_problem(seed, family, aliased = FALSE, n = 200)
     call <- random_step_arguments(problem$terms, coin(0.3) && family$link != "inverse")

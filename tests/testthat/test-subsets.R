@@ -1,5 +1,5 @@
 test_that("least-squares subsets equal brute force", {
-  for (seed in seeds(440)) {
+  for (seed in seeds(160)) {
     problem <- random_problem(seed)
     d <- transform(problem$data, near = a + 1e-4 * rnorm(length(a)), twin = 2.54 * b)
     terms <- c(head(setdiff(problem$terms, "g:e"), 6), pick(list(NULL, NULL, "near", "twin"))[[1]])

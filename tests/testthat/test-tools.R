@@ -46,9 +46,9 @@ test_that("metrics follow their definitions", {
   y <- c(1, 1, 1, 0, 0)
   p <- c(0.9, 0.4, 0.2, 0.6, 0.1)
   expected <- data.frame(n = 5, accuracy = 0.4, precision = 0.5, recall = 1 / 3, f1 = 0.4)
-  expect_equal(vs_metrics(y, p), expected)
+  expect_equal(vs_metrics(y, p)[1:5], expected)
   expect_equal(
-    vs_metrics(factor(y, labels = c("no", "yes")), ifelse(p > 0.5, "yes", "no")),
+    vs_metrics(factor(y, labels = c("no", "yes")), ifelse(p > 0.5, "yes", "no"))[1:5],
     expected
   )
   expect_equal(

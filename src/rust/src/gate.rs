@@ -96,8 +96,13 @@ pub fn describe(error: Error) -> List {
         Error::Saturated { rank, rows } => {
             list!(error = "saturated", rank = rank as i32, rows = rows as i32)
         }
-        Error::Unfitted { current, deviance, models } => list!(error = "unfitted", terms = one_based(&current), deviance = deviance, models = List::from_values(models.iter().map(|terms| one_based(terms)))),
-Error::NoVariance => list!(error = "no_variance"),
+        Error::Unfitted { current, deviance, models } => list!(
+            error = "unfitted",
+            terms = one_based(&current),
+            deviance = deviance,
+            models = List::from_values(models.iter().map(|terms| one_based(terms)))
+        ),
+        Error::NoVariance => list!(error = "no_variance"),
         Error::InvalidStart { terms } => list!(error = "invalid_start", terms = one_based(&terms)),
     }
 }

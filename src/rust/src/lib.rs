@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 use extendr_api::prelude::*;
 use rayon::prelude::*;
 use varselr_core::Monitor;
+use varselr_core::design::Terms;
 use varselr_core::job::{self, Data};
 use varselr_core::linalg::Summary;
 use varselr_core::linalg::parallel::grain;
 use varselr_core::linalg::triangle;
-use varselr_core::design::Terms;
 use varselr_core::search::subsets::Goal;
 
 use crate::fields::Fields;
@@ -167,8 +167,12 @@ fn engine_estimate(calls: List, host: List) -> Robj {
 fn engine_infer(calls: List, host: List) -> Robj {
     let read = |request: Fields| {
         let has_covariance = request.is_set("covariance");
-let groups = request.has("groups").then(|| Vec::from_iter(request.indices("groups").into_iter().map(|group| group as u32)));
-move |data: &Data, monitor: &Monitor| job::infer(data, has_covariance, groups.as_deref(), monitor)
+        let groups = request.has("groups").then(|| {
+            Vec::from_iter(request.indices("groups").into_iter().map(|group| group as u32))
+        });
+        move |data: &Data, monitor: &Monitor| {
+            job::infer(data, has_covariance, groups.as_deref(), monitor)
+        }
     };
     run_calls(calls, host, read, |result, _| output::inference(result))
 }
@@ -210,10 +214,10 @@ fn engine_coding(calls: List, host: List) -> Robj {
 #[extendr]
 fn engine_test_terms(calls: List, host: List) -> Robj {
     let read = |request: Fields| {
-let estimates = request.is_set("estimates");
-move |data: &Data, monitor: &Monitor| job::test_terms(data, estimates, monitor)
-};
-run_calls(calls, host, read, |result, _| output::term_tests(result))
+        let estimates = request.is_set("estimates");
+        move |data: &Data, monitor: &Monitor| job::test_terms(data, estimates, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::term_tests(result))
 }
 
 #[extendr]
@@ -258,53 +262,70 @@ fn engine_cores() -> i32 {
 
 #[extendr]
 fn engine_score(calls: List, host: List) -> Robj {
-let read = |request: Fields| {
-let scores = Vec::from_iter(request.texts("names").iter().map(|name| request::score(name)));
-let (exposures, threshold) = (request.optional_reals("exposures"), request.number("threshold"));
-move |data: &Data, monitor: &Monitor| job::score(data, &scores, exposures, threshold, monitor)
-};
-run_calls(calls, host, read, |values, _| list!(values = output::doubles(values, |&value| value)))
+    let read = |request: Fields| {
+        let scores = Vec::from_iter(request.texts("names").iter().map(|name| request::score(name)));
+        let (exposures, threshold) =
+            (request.optional_reals("exposures"), request.number("threshold"));
+        move |data: &Data, monitor: &Monitor| {
+            job::score(data, &scores, exposures, threshold, monitor)
+        }
+    };
+    run_calls(calls, host, read, |values, _| {
+        list!(values = output::doubles(values, |&value| value))
+    })
 }
 
 #[extendr]
 fn engine_listed(search: List, host: List) -> Robj {
-gate(|| {
-let search = Fields::from(search);
-let (terms, request) = (Terms::new(request::index_lists(&search, "members")), request::path(&search));
-let surveys = Vec::from_iter(search.list("surveys").values().map(request::fits));
-Ok(output::path(&Host::new(host).run_unless(true, |monitor| job::listed(&terms, &request, &surveys, monitor))?))
-})
+    gate(|| {
+        let search = Fields::from(search);
+        let (terms, request) =
+            (Terms::new(request::index_lists(&search, "members")), request::path(&search));
+        let surveys = Vec::from_iter(search.list("surveys").values().map(request::fits));
+        Ok(output::path(
+            &Host::new(host)
+                .run_unless(true, |monitor| job::listed(&terms, &request, &surveys, monitor))?,
+        ))
+    })
 }
 
 #[extendr]
 fn engine_shape(calls: List, host: List) -> Robj {
-let read = |request: Fields| {
-let request = request::shaping(&request);
-move |data: &Data, monitor: &Monitor| job::shape(data, &request, monitor)
-};
-run_calls(calls, host, read, |result, _| output::shapes(result))
+    let read = |request: Fields| {
+        let request = request::shaping(&request);
+        move |data: &Data, monitor: &Monitor| job::shape(data, &request, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::shapes(result))
 }
 
 #[extendr]
 fn engine_pairs(calls: List, host: List) -> Robj {
-let read = |request: Fields| {
-let (model, coefficients) = (request.indices("start"), request.reals("coefficients"));
-move |data: &Data, monitor: &Monitor| job::score_tests(data, &model, coefficients, monitor)
-};
-run_calls(calls, host, read, |result, _| output::pair_tests(result))
+    let read = |request: Fields| {
+        let (model, coefficients) = (request.indices("start"), request.reals("coefficients"));
+        move |data: &Data, monitor: &Monitor| job::score_tests(data, &model, coefficients, monitor)
+    };
+    run_calls(calls, host, read, |result, _| output::pair_tests(result))
 }
 
 #[extendr]
 fn engine_average(calls: List, host: List) -> Robj {
-let read = |request: Fields| {
-let models = Vec::from_iter(request::index_lists(&request, "models").into_iter().zip(request.reals("weights").iter().copied()));
-let has_dispersion = request.flag("has_dispersion");
-move |data: &Data, monitor: &Monitor| job::average(data, &models, has_dispersion, monitor)
-};
-run_calls(calls, host, read, |result, _| {
-let moments = result.as_deref().unwrap_or_default();
-list!(is_settled = result.is_some(), means = output::doubles(moments, |own| own.0), variances = output::doubles(moments, |own| own.1))
-})
+    let read = |request: Fields| {
+        let models = Vec::from_iter(
+            request::index_lists(&request, "models")
+                .into_iter()
+                .zip(request.reals("weights").iter().copied()),
+        );
+        let has_dispersion = request.flag("has_dispersion");
+        move |data: &Data, monitor: &Monitor| job::average(data, &models, has_dispersion, monitor)
+    };
+    run_calls(calls, host, read, |result, _| {
+        let moments = result.as_deref().unwrap_or_default();
+        list!(
+            is_settled = result.is_some(),
+            means = output::doubles(moments, |own| own.0),
+            variances = output::doubles(moments, |own| own.1)
+        )
+    })
 }
 
 extendr_module! {

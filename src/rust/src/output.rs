@@ -71,7 +71,8 @@ fn health(health: &Health) -> List {
 }
 
 pub fn path(result: &PathResult) -> List {
-let (visits, considered, contrary) = (&result.path.visits, &result.path.considered, &result.path.contrary);
+    let (visits, considered, contrary) =
+        (&result.path.visits, &result.path.considered, &result.path.contrary);
     list!(
         visits = list!(
             term = integers(visits, |v| v.step.map_or(i32::MIN, |step| step.term() as i32 + 1)),
@@ -92,7 +93,11 @@ let (visits, considered, contrary) = (&result.path.visits, &result.path.consider
             value = doubles(considered, |c| c.value)
         ),
         terms = one_based(&result.path.terms),
-contrary = list!(term = integers(contrary, |c| c.0.term() as i32 + 1), is_drop = logicals(contrary, |c| c.0.is_drop()), culprit = integers(contrary, |c| c.1 as i32 + 1)),
+        contrary = list!(
+            term = integers(contrary, |c| c.0.term() as i32 + 1),
+            is_drop = logicals(contrary, |c| c.0.is_drop()),
+            culprit = integers(contrary, |c| c.1 as i32 + 1)
+        ),
         stop = match result.path.stop {
             Stop::NoImprovement => "no_improvement",
             Stop::NoMoves => "no_moves",
@@ -252,7 +257,8 @@ pub fn inference(result: &Inference) -> List {
 pub fn term_tests(result: &TermTests) -> List {
     list!(
         rank = result.rank as i32,
-        df = integers(&result.terms, |test| test.df as i32), model = estimates(&result.estimates),
+        df = integers(&result.terms, |test| test.df as i32),
+        model = estimates(&result.estimates),
         deviance = doubles(&result.terms, |test| test.deviance),
         pearson = result.pearson,
         health = health(&result.health)
@@ -283,10 +289,16 @@ pub fn chunk(chunk: &Chunk) -> List {
 }
 
 pub fn shapes(shapes: &[varselr_core::shape::Shape]) -> List {
-let one = |shape: &varselr_core::shape::Shape| list!(kept = shape.is_kept, groups = one_based(&shape.groups), curve = shape.curve as i32 + 1);
-list!(shapes = List::from_values(shapes.iter().map(one)))
+    let one = |shape: &varselr_core::shape::Shape| {
+        list!(
+            kept = shape.is_kept,
+            groups = one_based(&shape.groups),
+            curve = shape.curve as i32 + 1
+        )
+    };
+    list!(shapes = List::from_values(shapes.iter().map(one)))
 }
 
 pub fn pair_tests(tests: &[(usize, f64)]) -> List {
-list!(df = integers(tests, |test| test.0 as i32), statistic = doubles(tests, |test| test.1))
+    list!(df = integers(tests, |test| test.0 as i32), statistic = doubles(tests, |test| test.1))
 }

@@ -1,14 +1,14 @@
 //! Reads what R asks of each job.
 
-use varselr_core::job::Score;
-use varselr_core::model::Fit;
-use varselr_core::shape::{Candidate, Form, Shaping};
 use crate::input::matrix;
 use extendr_api::prelude::{List, Robj};
+use varselr_core::job::Score;
 use varselr_core::job::{CriterionName, PathRequest, Request, Shrinkage, Validation};
+use varselr_core::model::Fit;
 use varselr_core::model::{Measure, StepRules};
 use varselr_core::search::stepwise::{Direction, Rules};
 use varselr_core::search::subsets::Goal;
+use varselr_core::shape::{Candidate, Form, Shaping};
 use varselr_core::{Monitor, Result, screening};
 
 use crate::fields::Fields;
@@ -126,7 +126,8 @@ pub fn path(search: &Fields) -> PathRequest {
         rules: rules(search),
         caps_rank: search.flag("caps_rank"),
         as_step: search.has("as_step").then(|| as_step(search.fields("as_step"))),
-        estimates: search.is_set("estimates"), signs: search.optional_reals("signs").unwrap_or_default().to_vec(),
+        estimates: search.is_set("estimates"),
+        signs: search.optional_reals("signs").unwrap_or_default().to_vec(),
     }
 }
 
@@ -145,7 +146,8 @@ pub fn rules(search: &Fields) -> Rules {
         max_steps: search.count("max_steps"),
         min_improvement: search.number("min_improvement"),
         target: search.optional_number("target"),
-        exhaustive: search.flag("exhaustive"), signs: Vec::new(),
+        exhaustive: search.flag("exhaustive"),
+        signs: Vec::new(),
     }
 }
 
@@ -161,46 +163,71 @@ pub fn shrinkage<'a>(request: &Fields) -> Shrinkage<'a> {
 }
 
 pub fn index_lists(fields: &Fields, name: &str) -> Vec<Vec<usize>> {
-let read = |own: Robj| own.as_integer_slice().expect("indices are integers").iter().map(|&i| i as usize - 1).collect();
-fields.list(name).values().map(read).collect()
+    let read = |own: Robj| {
+        own.as_integer_slice()
+            .expect("indices are integers")
+            .iter()
+            .map(|&i| i as usize - 1)
+            .collect()
+    };
+    fields.list(name).values().map(read).collect()
 }
 
 /// The fits that R has found for one survey.
 pub fn fits(survey: Robj) -> Vec<Fit> {
-let survey = Fields::from(survey);
-let [rank, deviance, misfit] = ["rank", "deviance", "misfit"].map(|name| survey.reals(name));
-let fit = |i: usize| Fit { rank: rank[i] as usize, deviance: deviance[i], misfit: misfit[i], dispersion: 1.0, ..Fit::default() };
-(0..rank.len()).map(fit).collect()
+    let survey = Fields::from(survey);
+    let [rank, deviance, misfit] = ["rank", "deviance", "misfit"].map(|name| survey.reals(name));
+    let fit = |i: usize| Fit {
+        rank: rank[i] as usize,
+        deviance: deviance[i],
+        misfit: misfit[i],
+        dispersion: 1.0,
+        ..Fit::default()
+    };
+    (0..rank.len()).map(fit).collect()
 }
 
 pub fn score(name: &str) -> Score {
-match name {
-"calibration_intercept" => Score::CalibrationIntercept,
-"calibration_slope" => Score::CalibrationSlope,
-"gini" => Score::Gini,
-"actual_expected" => Score::ActualExpected,
-"concordance" => Score::Concordance,
-other => Score::Criterion(measure(other)),
-}
+    match name {
+        "calibration_intercept" => Score::CalibrationIntercept,
+        "calibration_slope" => Score::CalibrationSlope,
+        "gini" => Score::Gini,
+        "actual_expected" => Score::ActualExpected,
+        "concordance" => Score::Concordance,
+        other => Score::Criterion(measure(other)),
+    }
 }
 
 pub fn shaping<'a>(request: &Fields) -> Shaping<'a> {
-let candidate = |own: Robj| {
-let own = Fields::from(own);
-let form = match own.text("form").as_str() {
-"bands" => Form::Bands,
-"groups" => Form::Groups,
-_ => Form::Curves(own.list("bases").values().map(matrix).zip(own.reals("prices").iter().copied()).collect()),
-};
-Candidate { codes: own.integers("codes"), bins: own.count("bins"), has_missing: own.flag("has_missing"), form, sign: own.number("sign"), is_fixed: own.flag("is_fixed") }
-};
-let range = request.reals("range");
-Shaping {
-candidates: request.list("candidates").values().map(candidate).collect(),
-exposures: request.reals("exposures"),
-least: request.number("least"),
-range: (range[0], range[1]),
-least_dispersion: request.number("least_dispersion"),
-dispersion_share: request.number("dispersion_share"),
-}
+    let candidate = |own: Robj| {
+        let own = Fields::from(own);
+        let form = match own.text("form").as_str() {
+            "bands" => Form::Bands,
+            "groups" => Form::Groups,
+            _ => Form::Curves(
+                own.list("bases")
+                    .values()
+                    .map(matrix)
+                    .zip(own.reals("prices").iter().copied())
+                    .collect(),
+            ),
+        };
+        Candidate {
+            codes: own.integers("codes"),
+            bins: own.count("bins"),
+            has_missing: own.flag("has_missing"),
+            form,
+            sign: own.number("sign"),
+            is_fixed: own.flag("is_fixed"),
+        }
+    };
+    let range = request.reals("range");
+    Shaping {
+        candidates: request.list("candidates").values().map(candidate).collect(),
+        exposures: request.reals("exposures"),
+        least: request.number("least"),
+        range: (range[0], range[1]),
+        least_dispersion: request.number("least_dispersion"),
+        dispersion_share: request.number("dispersion_share"),
+    }
 }

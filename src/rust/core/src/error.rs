@@ -19,8 +19,8 @@ pub enum Error {
     NoVariance,
     #[error("no valid coefficients were found for terms {terms:?}")]
     InvalidStart { terms: Vec<usize> },
-#[error("the host must fit the models {models:?}, which neighbour {current:?}")]
-Unfitted { current: Vec<usize>, deviance: f64, models: Vec<Vec<usize>> },
+    #[error("the host must fit the models {models:?}, which neighbour {current:?}")]
+    Unfitted { current: Vec<usize>, deviance: f64, models: Vec<Vec<usize>> },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,9 +1,9 @@
 //! The model with all the terms: its coefficients, and what it would lose without each term.
 
 use super::Workspace;
+use crate::linalg::triangle;
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
-use crate::linalg::triangle;
 
 use super::Data;
 use crate::design::{Coding, Design, Move, Terms};
@@ -59,46 +59,70 @@ pub struct Inference {
 
 /// Gives `take` vectors on the data's scale, whose outer products sum to the covariance of the
 /// coefficients of `all` the columns. With a group for each row, from 0, that is the sandwich.
-fn each_root(workspace: &Workspace, model: &dyn Model, all: &[usize], groups: Option<&[u32]>, take: &mut dyn FnMut(Vec<f64>)) -> Result<()> {
-let (design, arity, monitor) = (workspace.design, workspace.data.arity(), workspace.factored.monitor);
-let mut report = |columns: &[usize], values| take(Coefficients { columns: columns.to_vec(), values, scaling: Scaling::NONE, arity }.reported(design, all));
-let Some(groups) = groups else { return model.covariance_root(&mut report) };
-let likelihood = workspace.data.bind(design, monitor).expect("a sandwich is of a likelihood");
-let Coefficients { columns, values, .. } = model.coefficients(None)?.expect("it has coefficients");
-let count = groups.iter().max().map_or(0, |&last| last as usize + 1);
-monitor.reserve(3.0 * count as f64 * values.len() as f64)?;
-let mut roots = Vec::new();
-model.covariance_root(&mut |_, root| roots.extend(root))?;
-let root = MatRef::from_column_major_slice(&roots, values.len(), roots.len() / values.len().max(1));
-let slopes = likelihood.group_slopes(&design.select(columns.clone()), &values, (groups, count))?;
-let sandwich = triangle(&[slopes.as_ref()]) * root * root.transpose();
-sandwich.row_iter().for_each(|row| report(&columns, row.iter().copied().collect()));
-Ok(())
+fn each_root(
+    workspace: &Workspace,
+    model: &dyn Model,
+    all: &[usize],
+    groups: Option<&[u32]>,
+    take: &mut dyn FnMut(Vec<f64>),
+) -> Result<()> {
+    let (design, arity, monitor) =
+        (workspace.design, workspace.data.arity(), workspace.factored.monitor);
+    let mut report = |columns: &[usize], values| {
+        take(
+            Coefficients { columns: columns.to_vec(), values, scaling: Scaling::NONE, arity }
+                .reported(design, all),
+        )
+    };
+    let Some(groups) = groups else { return model.covariance_root(&mut report) };
+    let likelihood = workspace.data.bind(design, monitor).expect("a sandwich is of a likelihood");
+    let Coefficients { columns, values, .. } =
+        model.coefficients(None)?.expect("it has coefficients");
+    let count = groups.iter().max().map_or(0, |&last| last as usize + 1);
+    monitor.reserve(3.0 * count as f64 * values.len() as f64)?;
+    let mut roots = Vec::new();
+    model.covariance_root(&mut |_, root| roots.extend(root))?;
+    let root =
+        MatRef::from_column_major_slice(&roots, values.len(), roots.len() / values.len().max(1));
+    let slopes =
+        likelihood.group_slopes(&design.select(columns.clone()), &values, (groups, count))?;
+    let sandwich = triangle(&[slopes.as_ref()]) * root * root.transpose();
+    sandwich.row_iter().for_each(|row| report(&columns, row.iter().copied().collect()));
+    Ok(())
 }
 
-pub(super) fn variances(workspace: &Workspace, model: &dyn Model, all: &[usize]) -> Result<Vec<f64>> {
-let mut sums = vec![0.0; workspace.data.arity().count(all.len())];
-each_root(workspace, model, all, None, &mut |root| add_squares(&mut sums, &root))?;
-Ok(sums)
+pub(super) fn variances(
+    workspace: &Workspace,
+    model: &dyn Model,
+    all: &[usize],
+) -> Result<Vec<f64>> {
+    let mut sums = vec![0.0; workspace.data.arity().count(all.len())];
+    each_root(workspace, model, all, None, &mut |root| add_squares(&mut sums, &root))?;
+    Ok(sums)
 }
 
 fn add_squares(sums: &mut [f64], values: &[f64]) {
-sums.iter_mut().zip(values).for_each(|(sum, x)| *sum += x * x);
+    sums.iter_mut().zip(values).for_each(|(sum, x)| *sum += x * x);
 }
 
-pub fn infer(data: &Data, has_covariance: bool, groups: Option<&[u32]>, monitor: &Monitor) -> Result<Inference> {
-let job = |workspace: Workspace| {
-let (model, layout) = (workspace.model(&data.layout.terms.all())?, data.layout);
-let all = layout.model_columns(model.terms());
-let count = data.arity().count(all.len());
-let size = if has_covariance { count } else { 0 };
-monitor.reserve(4.0 * (size as f64).powi(2))?;
-let (mut variances, mut roots) = (vec![0.0; count], Vec::<f64>::new());
-each_root(&workspace, &*model, &all, groups, &mut |root| {
-add_squares(&mut variances, &root);
-roots.extend(&root[..size]);
-})?;
-let root = MatRef::from_column_major_slice(
+pub fn infer(
+    data: &Data,
+    has_covariance: bool,
+    groups: Option<&[u32]>,
+    monitor: &Monitor,
+) -> Result<Inference> {
+    let job = |workspace: Workspace| {
+        let (model, layout) = (workspace.model(&data.layout.terms.all())?, data.layout);
+        let all = layout.model_columns(model.terms());
+        let count = data.arity().count(all.len());
+        let size = if has_covariance { count } else { 0 };
+        monitor.reserve(4.0 * (size as f64).powi(2))?;
+        let (mut variances, mut roots) = (vec![0.0; count], Vec::<f64>::new());
+        each_root(&workspace, &*model, &all, groups, &mut |root| {
+            add_squares(&mut variances, &root);
+            roots.extend(&root[..size]);
+        })?;
+        let root = MatRef::from_column_major_slice(
             &roots,
             size,
             roots.len().checked_div(size).unwrap_or(0),
@@ -108,9 +132,14 @@ let root = MatRef::from_column_major_slice(
             covariance: root * root.transpose(),
             dispersion: workspace.dispersion(&*model)?,
             null_deviance: workspace.null_deviance(&*model),
-            misfit: model.reported_misfit()?, })
-};
-if groups.is_some() { data.prepare(false, monitor, job) } else { data.prepare_fits(false, monitor, job) }
+            misfit: model.reported_misfit()?,
+        })
+    };
+    if groups.is_some() {
+        data.prepare(false, monitor, job)
+    } else {
+        data.prepare_fits(false, monitor, job)
+    }
 }
 
 /// What a model loses with a term and the interactions that contain it.
@@ -121,8 +150,8 @@ pub struct TermTest {
 
 pub struct TermTests {
     pub terms: Vec<TermTest>,
-/// Those of the whole model, if they were asked for.
-pub estimates: Option<Estimates>,
+    /// Those of the whole model, if they were asked for.
+    pub estimates: Option<Estimates>,
     pub rank: usize,
     pub pearson: f64,
     pub health: Health,
@@ -132,9 +161,9 @@ pub fn test_terms(data: &Data, estimates: bool, monitor: &Monitor) -> Result<Ter
     data.prepare_fits(false, monitor, |workspace| {
         let (terms, all) = (&data.layout.terms, data.layout.terms.all());
         let design = workspace.design;
-let mut model = workspace.into_model(&all)?;
+        let mut model = workspace.into_model(&all)?;
         let full = model.fit();
-let estimates = if estimates { Estimates::new(design, &*model)? } else { None };
+        let estimates = if estimates { Estimates::new(design, &*model)? } else { None };
         model.survey(&terms.drops(&all, &[]))?;
         let without = |&term: &usize| {
             let fit = match terms.containers(term) {
@@ -146,7 +175,9 @@ let estimates = if estimates { Estimates::new(design, &*model)? } else { None };
             Ok(TermTest { df, deviance })
         };
         let terms = all.par_iter().map(without).collect::<Result<_>>()?;
-        Ok(TermTests { terms, estimates,
+        Ok(TermTests {
+            terms,
+            estimates,
             rank: full.rank,
             pearson: model.pearson(false)?,
             health: model.health()?,

@@ -1,7 +1,7 @@
 use super::folds::with_folds;
 use super::{CriterionName, Data, Estimates, Request, Validation, Workspace};
 use crate::model::{AsStep, Health, Need, StepRules};
-use crate::search::stepwise::{Sign, Direction, Path, Rules, search};
+use crate::search::stepwise::{Direction, Path, Rules, Sign, search};
 use crate::{Error, Monitor, Result};
 
 pub struct PathRequest {
@@ -14,8 +14,8 @@ pub struct PathRequest {
     pub as_step: Option<StepRules>,
     /// Estimate the last model's coefficients.
     pub estimates: bool,
-/// For each term, 1 or -1 if its coefficient must not have the other sign, and otherwise 0.
-pub signs: Vec<f64>,
+    /// For each term, 1 or -1 if its coefficient must not have the other sign, and otherwise 0.
+    pub signs: Vec<f64>,
 }
 
 pub struct PathResult {
@@ -34,9 +34,13 @@ pub fn path(
     monitor: &Monitor,
 ) -> Result<PathResult> {
     let PathRequest { start, mut rules, .. } = request;
-    let sign = |(term, &sign): (usize, &f64)| Sign { term, column: data.layout.all_columns(term).start, sign };
-rules.signs = request.signs.iter().enumerate().filter(|own| *own.1 != 0.0).map(sign).collect();
-let (rows, is_backward) = (data.cases(), rules.direction == Direction::Backward);
+    let sign = |(term, &sign): (usize, &f64)| Sign {
+        term,
+        column: data.layout.all_columns(term).start,
+        sign,
+    };
+    rules.signs = request.signs.iter().enumerate().filter(|own| *own.1 != 0.0).map(sign).collect();
+    let (rows, is_backward) = (data.cases(), rules.direction == Direction::Backward);
     with_folds(validation, monitor, |folds| {
         let job = |workspace: Workspace| {
             let criterion = workspace.criterion(request.criterion)?;

@@ -5,7 +5,7 @@ use crate::{Monitor, Result};
 
 /// Shapes the candidates of `request`. `data` has no terms of its own.
 pub fn shape(data: &Data, request: &Shaping, monitor: &Monitor) -> Result<Vec<Shape>> {
-let design = Design::new(data.layout, data.rows.clone())?;
-let likelihood = data.bind(&design, monitor).expect("shapes are of a likelihood");
-request.backfit(&*likelihood, data.response, monitor)
+    let design = Design::new(data.layout, data.rows.clone())?;
+    let likelihood = data.bind(&design, monitor).expect("shapes are of a likelihood");
+    request.backfit(&*likelihood, data.response, monitor)
 }

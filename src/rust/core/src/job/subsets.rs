@@ -99,8 +99,10 @@ pub fn subsets(
         let job = |workspace: Workspace| {
             let rank = |&request: &Request| {
                 let criterion = workspace.criterion(request)?;
-                let max_rank =
-                    data.arity().count(data.layout.width()).min(rows - usize::from(data.needs_residuals(&criterion)));
+                let max_rank = data
+                    .arity()
+                    .count(data.layout.width())
+                    .min(rows - usize::from(data.needs_residuals(&criterion)));
                 let search = Search {
                     workspace: &workspace,
                     folds: folds.filter(|_| matches!(request.name, CriterionName::Accuracy(_))),
@@ -210,7 +212,8 @@ impl<'s> Search<'s> {
             searches.push((Direction::Backward, terms.all()));
         }
         searches.into_par_iter().try_for_each(|(direction, start)| {
-            let rules = Rules { signs: Vec::new(),
+            let rules = Rules {
+                signs: Vec::new(),
                 fixed: goal.fixed.clone(),
                 max_terms: goal.max_terms,
                 max_rank: goal.max_rank,
@@ -299,7 +302,8 @@ impl<'s> Search<'s> {
             true => self.fresh_fit(terms, true),
             false => Ok(smallest.suppose(rank, deviance)),
         };
-        let tree = Tree { predictors: self.workspace.data.arity().each,
+        let tree = Tree {
+            predictors: self.workspace.data.arity().each,
             layout,
             board,
             monitor: self.monitor,

@@ -249,14 +249,13 @@ impl<C: Convex> Likelihood for Bound<'_, C> {
     fn minimum(&self, columns: &[usize], terms: &[usize]) -> Result<(Solution, Reported)> {
         let found = newton(self, (columns, self.cold_start(columns)), None, EFFORT, self.monitor)?;
         let mut solution = found.ok_or_else(|| Error::InvalidStart { terms: terms.to_vec() })?;
-// The deviance settles while the coefficients have only half their digits.
-let set = self.design.select(columns.to_vec());
-let steps = self.outlook(&set, &solution.coefficients)?;
-if steps.iter().all(|own| own.0.abs() < 1e-2) {
-solution.coefficients.iter_mut().zip(steps).for_each(|(b, own)| *b += own.0);
-}
-        let (weights, pearson) =
-            self.loss.working(&set, &solution.coefficients);
+        // The deviance settles while the coefficients have only half their digits.
+        let set = self.design.select(columns.to_vec());
+        let steps = self.outlook(&set, &solution.coefficients)?;
+        if steps.iter().all(|own| own.0.abs() < 1e-2) {
+            solution.coefficients.iter_mut().zip(steps).for_each(|(b, own)| *b += own.0);
+        }
+        let (weights, pearson) = self.loss.working(&set, &solution.coefficients);
         Ok((solution.clone(), Reported { solution, weights, pearson }))
     }
 

@@ -32,12 +32,16 @@ pub struct Rules {
     pub target: Option<f64>,
     /// Fit every candidate, even those that a bound rules out.
     pub exhaustive: bool,
-pub signs: Vec<Sign>,
+    pub signs: Vec<Sign>,
 }
 
 /// A term of one column whose coefficient must not have the other sign.
 #[derive(Debug, Clone, Copy)]
-pub struct Sign { pub term: usize, pub column: usize, pub sign: f64 }
+pub struct Sign {
+    pub term: usize,
+    pub column: usize,
+    pub sign: f64,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -79,8 +83,8 @@ pub struct Path {
     pub considered: Vec<Considered>,
     pub terms: Vec<usize>,
     pub stop: Stop,
-/// Each move that a sign forced or barred, with the term whose sign it was.
-pub contrary: Vec<(Move, usize)>,
+    /// Each move that a sign forced or barred, with the term whose sign it was.
+    pub contrary: Vec<(Move, usize)>,
 }
 
 struct Search<'s> {
@@ -104,7 +108,8 @@ pub fn search(
         visits: Vec::new(),
         considered: Vec::new(),
         terms: Vec::new(),
-        stop: Stop::MaxSteps, contrary: Vec::new(),
+        stop: Stop::MaxSteps,
+        contrary: Vec::new(),
     };
     let mut search = Search { model, terms, criterion, rules, visited: HashSet::new(), path };
     search.arrive(None);
@@ -196,19 +201,23 @@ impl Search<'_> {
     }
 
     /// The terms that have the wrong sign, now or after a surveyed move.
-fn contrary(&self, step: Option<Move>) -> Result<Vec<usize>> {
-if self.rules.signs.is_empty() { return Ok(Vec::new()); }
-let mut model = self.model.duplicate();
-step.map_or(Ok(()), |step| model.make(step))?;
-let own = model.coefficients(None)?.expect("a model with signs has coefficients");
-let is_wrong = |rule: &&Sign| {
-let place = own.columns.iter().position(|&column| column == rule.column);
-place.is_some_and(|place| own.arity.matrix(&own.values).row(place).iter().any(|b| b * rule.sign < 0.0))
-};
-Ok(self.rules.signs.iter().filter(is_wrong).map(|rule| rule.term).collect())
-}
+    fn contrary(&self, step: Option<Move>) -> Result<Vec<usize>> {
+        if self.rules.signs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut model = self.model.duplicate();
+        step.map_or(Ok(()), |step| model.make(step))?;
+        let own = model.coefficients(None)?.expect("a model with signs has coefficients");
+        let is_wrong = |rule: &&Sign| {
+            let place = own.columns.iter().position(|&column| column == rule.column);
+            place.is_some_and(|place| {
+                own.arity.matrix(&own.values).row(place).iter().any(|b| b * rule.sign < 0.0)
+            })
+        };
+        Ok(self.rules.signs.iter().filter(is_wrong).map(|rule| rule.term).collect())
+    }
 
-fn choose(&mut self, round: &mut Round) -> Result<Choice> {
+    fn choose(&mut self, round: &mut Round) -> Result<Choice> {
         let (model, rules, rank) = (&*self.model, self.rules, round.current.rank);
         let size = model.terms().len();
         // A term that adds nothing goes at once, the last such term first.
@@ -219,17 +228,19 @@ fn choose(&mut self, round: &mut Round) -> Result<Choice> {
         }
 
         // So does the least useful of those with the wrong sign, after its interactions.
-let wrong = self.contrary(None)?;
-let culprit = |step: Move| {
-let mends = |&term: &usize| term == step.term() || self.terms.containers(term).contains(&step.term());
-wrong.iter().copied().find(mends).filter(|_| step.is_drop())
-};
-if let Some(best) = round.best(model, |_, c| culprit(c.step).is_some())? {
-let step = round.candidates[best].step;
-self.path.contrary.extend(culprit(step).map(|term| (step, term)));
-return Ok(Ok(step));
-}
-let target = rules.target.map(|target| self.criterion.flip(target));
+        let wrong = self.contrary(None)?;
+        let culprit = |step: Move| {
+            let mends = |&term: &usize| {
+                term == step.term() || self.terms.containers(term).contains(&step.term())
+            };
+            wrong.iter().copied().find(mends).filter(|_| step.is_drop())
+        };
+        if let Some(best) = round.best(model, |_, c| culprit(c.step).is_some())? {
+            let step = round.candidates[best].step;
+            self.path.contrary.extend(culprit(step).map(|term| (step, term)));
+            return Ok(Ok(step));
+        }
+        let target = rules.target.map(|target| self.criterion.flip(target));
         let reached = target.filter(|&target| round.loss <= target);
         let pays = |round: &Round, candidate: &Candidate| {
             let (loss, is_drop) = (candidate.loss, candidate.step.is_drop());
@@ -254,13 +265,13 @@ let target = rules.target.map(|target| self.criterion.flip(target));
         {
             let step = round.candidates[best].step;
             if self.is_new(step) {
-// A model that is too large must shrink, and is mended afterwards.
-match self.contrary(Some(step))?.into_iter().find(|term| !wrong.contains(term)) {
-Some(term) if size <= rules.max_terms => self.path.contrary.push((step, term)),
-_ => return Ok(Ok(step)),
-}
-}
-barred.push(step);
+                // A model that is too large must shrink, and is mended afterwards.
+                match self.contrary(Some(step))?.into_iter().find(|term| !wrong.contains(term)) {
+                    Some(term) if size <= rules.max_terms => self.path.contrary.push((step, term)),
+                    _ => return Ok(Ok(step)),
+                }
+            }
+            barred.push(step);
         }
 
         // Several terms may each make the criterion infinite, so that no one drop mends it.

@@ -8,105 +8,167 @@ use crate::{Error, Monitor, Result};
 const MOST_SWEEPS: usize = 25;
 
 /// The loss at some linear predictors.
-struct State { predictors: Vec<f64>, deviance: f64, slopes: Vec<f64>, curvatures: Vec<f64> }
+struct State {
+    predictors: Vec<f64>,
+    deviance: f64,
+    slopes: Vec<f64>,
+    curvatures: Vec<f64>,
+}
 
 impl State {
-fn new(likelihood: &dyn Likelihood, predictors: Vec<f64>) -> Option<Self> {
-let (deviance, slopes, curvatures) = likelihood.row_derivatives(&predictors)?;
-deviance.is_finite().then_some(Self { predictors, deviance, slopes, curvatures })
+    fn new(likelihood: &dyn Likelihood, predictors: Vec<f64>) -> Option<Self> {
+        let (deviance, slopes, curvatures) = likelihood.row_derivatives(&predictors)?;
+        deviance.is_finite().then_some(Self { predictors, deviance, slopes, curvatures })
+    }
+
+    /// With each bin's `change` added.
+    fn moved(&self, likelihood: &dyn Likelihood, term: &Term, change: &[f64]) -> Option<Self> {
+        Self::new(
+            likelihood,
+            self.predictors
+                .iter()
+                .zip(term.candidate.codes)
+                .map(|(eta, &code)| eta + change[code as usize - 1])
+                .collect(),
+        )
+    }
 }
 
-/// With each bin's `change` added.
-fn moved(&self, likelihood: &dyn Likelihood, term: &Term, change: &[f64]) -> Option<Self> {
-Self::new(likelihood, self.predictors.iter().zip(term.candidate.codes).map(|(eta, &code)| eta + change[code as usize - 1]).collect())
+struct Term<'t> {
+    candidate: &'t Candidate<'t>,
+    bins: Vec<Bin>,
+    effects: Vec<f64>,
+    shape: Shape,
 }
-}
-
-struct Term<'t> { candidate: &'t Candidate<'t>, bins: Vec<Bin>, effects: Vec<f64>, shape: Shape }
 
 impl Term<'_> {
-/// The bins at `state`, in which they have these `effects`.
-fn sums(&self, state: &State, effects: &[f64], dispersion: f64) -> Vec<Bin> {
-let mut sums = vec![[0.0; 2]; self.bins.len()];
-for ((&code, slope), curvature) in self.candidate.codes.iter().zip(&state.slopes).zip(&state.curvatures) {
-let own = &mut sums[code as usize - 1];
-*own = [own[0] + slope, own[1] + curvature];
-}
-let bin = |((bin, [slope, curvature]), now): ((&Bin, [f64; 2]), &f64)| {
-let effect = if curvature > 0.0 { now - slope / curvature } else { *now };
-Bin { information: curvature / dispersion, effect, credible: effect, ..*bin }
-};
-self.bins.iter().zip(sums).zip(effects).map(bin).collect()
-}
+    /// The bins at `state`, in which they have these `effects`.
+    fn sums(&self, state: &State, effects: &[f64], dispersion: f64) -> Vec<Bin> {
+        let mut sums = vec![[0.0; 2]; self.bins.len()];
+        for ((&code, slope), curvature) in
+            self.candidate.codes.iter().zip(&state.slopes).zip(&state.curvatures)
+        {
+            let own = &mut sums[code as usize - 1];
+            *own = [own[0] + slope, own[1] + curvature];
+        }
+        let bin = |((bin, [slope, curvature]), now): ((&Bin, [f64; 2]), &f64)| {
+            let effect = if curvature > 0.0 { now - slope / curvature } else { *now };
+            Bin { information: curvature / dispersion, effect, credible: effect, ..*bin }
+        };
+        self.bins.iter().zip(sums).zip(effects).map(bin).collect()
+    }
 }
 
 impl<'a> Shaping<'a> {
-fn term<'t>(&self, candidate: &'t Candidate<'a>, response: &[f64]) -> Term<'t> {
-let (mut bins, total) = (vec![Bin::default(); candidate.bins], self.exposures.iter().sum::<f64>());
-for ((&code, exposure), &y) in candidate.codes.iter().zip(self.exposures).zip(response) {
-let bin = &mut bins[code as usize - 1];
-bin.share += exposure / total;
-bin.support = [bin.support[0] + f64::from(y > self.range.0), bin.support[1] + f64::from(y < self.range.1)];
-}
-Term { candidate, bins, effects: vec![0.0; candidate.bins], shape: Shape::default() }
-}
+    fn term<'t>(&self, candidate: &'t Candidate<'a>, response: &[f64]) -> Term<'t> {
+        let (mut bins, total) =
+            (vec![Bin::default(); candidate.bins], self.exposures.iter().sum::<f64>());
+        for ((&code, exposure), &y) in candidate.codes.iter().zip(self.exposures).zip(response) {
+            let bin = &mut bins[code as usize - 1];
+            bin.share += exposure / total;
+            bin.support = [
+                bin.support[0] + f64::from(y > self.range.0),
+                bin.support[1] + f64::from(y < self.range.1),
+            ];
+        }
+        Term { candidate, bins, effects: vec![0.0; candidate.bins], shape: Shape::default() }
+    }
 
-fn dispersion(&self, state: &State) -> f64 {
-(self.dispersion_share * norm_squared(&state.slopes) / state.curvatures.iter().sum::<f64>()).max(self.least_dispersion)
-}
+    fn dispersion(&self, state: &State) -> f64 {
+        (self.dispersion_share * norm_squared(&state.slopes) / state.curvatures.iter().sum::<f64>())
+            .max(self.least_dispersion)
+    }
 
-pub fn backfit(&self, likelihood: &dyn Likelihood, response: &[f64], monitor: &Monitor) -> Result<Vec<Shape>> {
-let mut terms = Vec::from_iter(self.candidates.iter().map(|own| self.term(own, response)));
-let mut state = State::new(likelihood, vec![0.0; response.len()]).ok_or(Error::InvalidStart { terms: Vec::new() })?;
-// A perfect fit must not make its rounding errors look like signal.
-let floor = (1e-6 * self.dispersion(&state)).max(f64::MIN_POSITIVE);
-// The strongest goes first, so that no proxy takes its place.
-let worth = |term: &Term| Ok(term.candidate.choose(&term.sums(&state, &term.effects, 1e6 * floor), self.least, monitor)?.1);
-let worths: Vec<f64> = terms.iter().map(worth).collect::<Result<_>>()?;
-let mut order = Vec::from_iter(0..terms.len());
-order.sort_by(|&a, &b| worths[b].total_cmp(&worths[a]));
-let mut deviances = Vec::new();
-for _ in 0..MOST_SWEEPS {
-let (dispersion, mut has_changed) = (self.dispersion(&state).max(floor), false);
-for &index in &order {
-monitor.check()?;
-has_changed |= self.take_turn(&mut terms[index], &mut state, likelihood, dispersion, monitor)?;
-}
-monitor.advance(1);
-// Shapes may circle among a few that are about as good.
-let is_near = |last: &f64| (last - state.deviance).abs() < dispersion * if has_changed { 0.1 } else { 0.5 };
-if deviances.iter().any(is_near) { break; }
-deviances.push(state.deviance);
-}
-Ok(terms.into_iter().map(|term| term.shape).collect())
-}
+    pub fn backfit(
+        &self,
+        likelihood: &dyn Likelihood,
+        response: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Vec<Shape>> {
+        let mut terms = Vec::from_iter(self.candidates.iter().map(|own| self.term(own, response)));
+        let mut state = State::new(likelihood, vec![0.0; response.len()])
+            .ok_or(Error::InvalidStart { terms: Vec::new() })?;
+        // A perfect fit must not make its rounding errors look like signal.
+        let floor = (1e-6 * self.dispersion(&state)).max(f64::MIN_POSITIVE);
+        // The strongest goes first, so that no proxy takes its place.
+        let worth = |term: &Term| {
+            Ok(term
+                .candidate
+                .choose(&term.sums(&state, &term.effects, 1e6 * floor), self.least, monitor)?
+                .1)
+        };
+        let worths: Vec<f64> = terms.iter().map(worth).collect::<Result<_>>()?;
+        let mut order = Vec::from_iter(0..terms.len());
+        order.sort_by(|&a, &b| worths[b].total_cmp(&worths[a]));
+        let mut deviances = Vec::new();
+        for _ in 0..MOST_SWEEPS {
+            let (dispersion, mut has_changed) = (self.dispersion(&state).max(floor), false);
+            for &index in &order {
+                monitor.check()?;
+                has_changed |=
+                    self.take_turn(&mut terms[index], &mut state, likelihood, dispersion, monitor)?;
+            }
+            monitor.advance(1);
+            // Shapes may circle among a few that are about as good.
+            let is_near = |last: &f64| {
+                (last - state.deviance).abs() < dispersion * if has_changed { 0.1 } else { 0.5 }
+            };
+            if deviances.iter().any(is_near) {
+                break;
+            }
+            deviances.push(state.deviance);
+        }
+        Ok(terms.into_iter().map(|term| term.shape).collect())
+    }
 
-/// Whether the term's shape changed.
-fn take_turn(&self, term: &mut Term, state: &mut State, likelihood: &dyn Likelihood, dispersion: f64, monitor: &Monitor) -> Result<bool> {
-let (candidate, bins) = (term.candidate, term.sums(state, &term.effects, dispersion));
-// A level's credibility must not depend on the group that its own rows put it in.
-let without = (matches!(candidate.form, Form::Groups) && term.shape.is_kept).then(|| {
-let mean = mean_effect(bins.iter());
-let flat = state.moved(likelihood, term, &Vec::from_iter(term.effects.iter().map(|own| mean - own)))?;
-Some(term.sums(&flat, &vec![mean; bins.len()], dispersion))
-});
-let (shape, _) = candidate.choose(without.flatten().as_ref().unwrap_or(&bins), self.least, monitor)?;
-let (was_kept, has_changed) = (term.shape.is_kept, shape != term.shape);
-let mut change = candidate.effects(&shape, &bins, monitor)?;
-term.shape = shape;
-if !was_kept && !term.shape.is_kept { return Ok(false); }
-change.iter_mut().zip(&term.effects).for_each(|(new, old)| *new -= old);
-// The quadratic may overshoot. It allows for what a simpler shape gives up.
-let foreseen: f64 = bins.iter().zip(&change).zip(&term.effects).map(|((bin, step), now)| bin.information * step * (step - 2.0 * (bin.effect - now))).sum();
-let allowed = state.deviance + dispersion * if foreseen > 0.0 { 2.0 * foreseen + PRICE } else { PRICE };
-for _ in 0..20 {
-if let Some(next) = state.moved(likelihood, term, &change).filter(|own| own.deviance <= allowed) {
-term.effects.iter_mut().zip(&change).for_each(|(effect, step)| *effect += step);
-*state = next;
-break;
-}
-change.iter_mut().for_each(|step| *step *= 0.5);
-}
-Ok(has_changed)
-}
+    /// Whether the term's shape changed.
+    fn take_turn(
+        &self,
+        term: &mut Term,
+        state: &mut State,
+        likelihood: &dyn Likelihood,
+        dispersion: f64,
+        monitor: &Monitor,
+    ) -> Result<bool> {
+        let (candidate, bins) = (term.candidate, term.sums(state, &term.effects, dispersion));
+        // A level's credibility must not depend on the group that its own rows put it in.
+        let without = (matches!(candidate.form, Form::Groups) && term.shape.is_kept).then(|| {
+            let mean = mean_effect(bins.iter());
+            let flat = state.moved(
+                likelihood,
+                term,
+                &Vec::from_iter(term.effects.iter().map(|own| mean - own)),
+            )?;
+            Some(term.sums(&flat, &vec![mean; bins.len()], dispersion))
+        });
+        let (shape, _) =
+            candidate.choose(without.flatten().as_ref().unwrap_or(&bins), self.least, monitor)?;
+        let (was_kept, has_changed) = (term.shape.is_kept, shape != term.shape);
+        let mut change = candidate.effects(&shape, &bins, monitor)?;
+        term.shape = shape;
+        if !was_kept && !term.shape.is_kept {
+            return Ok(false);
+        }
+        change.iter_mut().zip(&term.effects).for_each(|(new, old)| *new -= old);
+        // The quadratic may overshoot. It allows for what a simpler shape gives up.
+        let foreseen: f64 = bins
+            .iter()
+            .zip(&change)
+            .zip(&term.effects)
+            .map(|((bin, step), now)| bin.information * step * (step - 2.0 * (bin.effect - now)))
+            .sum();
+        let allowed = state.deviance
+            + dispersion * if foreseen > 0.0 { 2.0 * foreseen + PRICE } else { PRICE };
+        for _ in 0..20 {
+            if let Some(next) =
+                state.moved(likelihood, term, &change).filter(|own| own.deviance <= allowed)
+            {
+                term.effects.iter_mut().zip(&change).for_each(|(effect, step)| *effect += step);
+                *state = next;
+                break;
+            }
+            change.iter_mut().for_each(|step| *step *= 0.5);
+        }
+        Ok(has_changed)
+    }
 }

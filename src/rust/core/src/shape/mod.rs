@@ -11,65 +11,69 @@ mod partition;
 
 use crate::linalg::MatRef;
 
-/// What a band or group costs, in deviance over the dispersion.
+/// What a band costs, in deviance over the dispersion.
 const PRICE: f64 = 6.0;
+/// A group's gain is already discounted by credibility.
+const GROUP_PRICE: f64 = 3.0;
 /// What a banded term pays besides, for the search among its cuts.
 const ENTRY: f64 = 6.0;
 
 pub enum Form<'a> {
-Bands,
-Groups,
-/// Each curve's columns in the bins, and its price.
-Curves(Vec<(MatRef<'a, f64>, f64)>),
+    Bands,
+    Groups,
+    /// Each curve's columns in the bins, and its price.
+    Curves(Vec<(MatRef<'a, f64>, f64)>),
 }
 
 pub struct Candidate<'a> {
-/// Each row's bin, from 1.
-pub codes: &'a [i32],
-pub bins: usize,
-/// The last bin has the missing values, and stands alone.
-pub has_missing: bool,
-pub form: Form<'a>,
-/// 1 or -1 if the effect must rise or fall, and otherwise 0.
-pub sign: f64,
-/// It stays, whatever it earns.
-pub is_fixed: bool,
+    /// Each row's bin, from 1.
+    pub codes: &'a [i32],
+    pub bins: usize,
+    /// The last bin has the missing values, and stands alone.
+    pub has_missing: bool,
+    pub form: Form<'a>,
+    /// 1 or -1 if the effect must rise or fall, and otherwise 0.
+    pub sign: f64,
+    /// It stays, whatever it earns.
+    pub is_fixed: bool,
 }
 
 pub struct Shaping<'a> {
-pub candidates: Vec<Candidate<'a>>,
-/// Each row's, of which a band must hold at least the share `least`.
-pub exposures: &'a [f64],
-pub least: f64,
-/// That of the response. A band with only one end of it would have an infinite effect.
-pub range: (f64, f64),
-/// The dispersion is this share of what the scores show, and at least `least_dispersion`.
-pub dispersion_share: f64,
-pub least_dispersion: f64,
+    pub candidates: Vec<Candidate<'a>>,
+    /// Each row's, of which a band must hold at least the share `least`.
+    pub exposures: &'a [f64],
+    pub least: f64,
+    /// That of the response. A band with only one end of it would have an infinite effect.
+    pub range: (f64, f64),
+    /// The dispersion is this share of what the scores show, and at least `least_dispersion`.
+    pub dispersion_share: f64,
+    pub least_dispersion: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Shape {
-pub is_kept: bool,
-/// Each bin's band or group, but for that of missing values.
-pub groups: Vec<usize>,
-pub curve: usize,
+    pub is_kept: bool,
+    /// Each bin's band or group, but for that of missing values.
+    pub groups: Vec<usize>,
+    pub curve: usize,
 }
 
 /// Sums over the rows of a bin. Effects are on the scale of the linear predictor.
 #[derive(Debug, Clone, Copy, Default)]
 struct Bin {
-share: f64,
-/// Rows above the least response, and below the greatest.
-support: [f64; 2],
-/// Over the dispersion.
-information: f64,
-effect: f64,
-/// What the effect is expected to be in new rows.
-credible: f64,
+    share: f64,
+    /// Rows above the least response, and below the greatest.
+    support: [f64; 2],
+    /// Over the dispersion.
+    information: f64,
+    effect: f64,
+    /// What the effect is expected to be in new rows.
+    credible: f64,
 }
 
 fn mean_effect<'b>(bins: impl Iterator<Item = &'b Bin>) -> f64 {
-let (sum, information) = bins.fold((0.0, 0.0), |sums, bin| (sums.0 + bin.information * bin.effect, sums.1 + bin.information));
-if information > 0.0 { sum / information } else { 0.0 }
+    let (sum, information) = bins.fold((0.0, 0.0), |sums, bin| {
+        (sums.0 + bin.information * bin.effect, sums.1 + bin.information)
+    });
+    if information > 0.0 { sum / information } else { 0.0 }
 }

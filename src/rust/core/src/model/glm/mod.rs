@@ -254,18 +254,30 @@ impl Likelihood for Problem<'_> {
     fn row_derivatives(&self, predictors: &[f64]) -> Option<(f64, Vec<f64>, Vec<f64>)> {
         let Observations { response, weights, offset, .. } = self.data;
         const CHUNK: usize = 4096;
-let (mut slopes, mut curvatures) = (vec![0.0; predictors.len()], vec![0.0; predictors.len()]);
-let fill = |(chunk, (slopes, curvatures)): (usize, (&mut [f64], &mut [f64]))| {
-let mut deviance = 0.0;
-for (row, (slope, curvature)) in (chunk * CHUNK..).zip(slopes.iter_mut().zip(curvatures)) {
-let point = self.family.at(response[row], predictors[row] + offset.map_or(0.0, |offset| offset[row]));
-(*slope, *curvature) = (weights[row] * point.gradient(response[row]), weights[row] * point.information());
-deviance += weights[row] * point.deviance;
-}
-deviance
-};
-let deviances: Vec<f64> = (slopes.par_chunks_mut(CHUNK), curvatures.par_chunks_mut(CHUNK)).into_par_iter().enumerate().map(fill).collect();
-Some((deviances.iter().sum(), slopes, curvatures))
+        let (mut slopes, mut curvatures) =
+            (vec![0.0; predictors.len()], vec![0.0; predictors.len()]);
+        let fill = |(chunk, (slopes, curvatures)): (usize, (&mut [f64], &mut [f64]))| {
+            let mut deviance = 0.0;
+            for (row, (slope, curvature)) in
+                (chunk * CHUNK..).zip(slopes.iter_mut().zip(curvatures))
+            {
+                let point = self
+                    .family
+                    .at(response[row], predictors[row] + offset.map_or(0.0, |offset| offset[row]));
+                (*slope, *curvature) = (
+                    weights[row] * point.gradient(response[row]),
+                    weights[row] * point.information(),
+                );
+                deviance += weights[row] * point.deviance;
+            }
+            deviance
+        };
+        let deviances: Vec<f64> = (slopes.par_chunks_mut(CHUNK), curvatures.par_chunks_mut(CHUNK))
+            .into_par_iter()
+            .enumerate()
+            .map(fill)
+            .collect();
+        Some((deviances.iter().sum(), slopes, curvatures))
     }
 
     fn slope(&self, weights: &[f64], set: &ColumnSet, at: &[f64]) -> Result<(f64, Vec<f64>)> {

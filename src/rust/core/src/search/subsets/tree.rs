@@ -19,7 +19,7 @@ use crate::model::{AnyModel, Factored, Fit};
 use crate::{Monitor, Result};
 
 /// A term that is dear enough to stay takes a share of this many times what its columns are worth.
-static MARG: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var("MARGIN").map_or(1.5, |v| v.parse().unwrap()));
+const MARGIN: f64 = 2.0;
 
 /// Gives the fit to offer for a model with these terms, rank and deviance.
 type Complete<'c> = dyn Fn(&[usize], usize, f64) -> Result<Fit> + Sync + 'c;
@@ -27,8 +27,8 @@ type Complete<'c> = dyn Fn(&[usize], usize, f64) -> Result<Fit> + Sync + 'c;
 pub struct Tree<'t> {
     pub layout: &'t Layout<'t>,
     /// The coefficients of each column.
-pub predictors: usize,
-pub board: &'t Board<'t>,
+    pub predictors: usize,
+    pub board: &'t Board<'t>,
     pub monitor: &'t Monitor,
     pub complete: &'t Complete<'t>,
     /// The problem, if the criterion is PRESS, for which RSS alone is a weak bound.
@@ -180,7 +180,7 @@ impl Tree<'_> {
         };
         let worth_of = |i: usize| worth * self.coefficients(free[i]) as f64;
         let prices = node.prices(self.layout, free, || {
-            (0..free.len()).map(|i| *MARG * worth_of(i)).collect()
+            (0..free.len()).map(|i| MARGIN * worth_of(i)).collect()
         })?;
         // Where a drop can recode other terms, a smaller model may fit better, and nothing bounds it.
         let floor = if self.layout.is_nested() { deviance } else { f64::NEG_INFINITY };
@@ -237,10 +237,12 @@ impl Tree<'_> {
         order: &[usize],
         (rank, deviance): (usize, f64),
     ) -> Vec<bool> {
-        let mut items =
-            Vec::from_iter(order.iter().enumerate().map(|(place, &i)| {
-                (place, prices[i].share, self.coefficients(free[i]))
-            }));
+        let mut items = Vec::from_iter(
+            order
+                .iter()
+                .enumerate()
+                .map(|(place, &i)| (place, prices[i].share, self.coefficients(free[i]))),
+        );
         items.sort_unstable_by(|a, b| (a.1 / a.2 as f64).total_cmp(&(b.1 / b.2 as f64)));
         let room = |saved: usize| {
             self.board.cutoff(0, rank.saturating_sub(saved)) * (1.0 + 1e-7) - deviance
@@ -324,9 +326,11 @@ impl Tree<'_> {
     }
 
     /// Indexed by the number of drops, up to `last`.
-    fn coefficients(&self, term: usize) -> usize { self.predictors * self.layout.all_columns(term).len() }
+    fn coefficients(&self, term: usize) -> usize {
+        self.predictors * self.layout.all_columns(term).len()
+    }
 
-fn depths(&self, free: &[usize], prices: &[Price], rank: usize, last: usize) -> Vec<Depth> {
+    fn depths(&self, free: &[usize], prices: &[Price], rank: usize, last: usize) -> Vec<Depth> {
         // Shares are not negative, so their bits sort as they do. An empty sum is -0, hence `abs`.
         let mut shares: Vec<u64> = prices.iter().map(|price| price.share.abs().to_bits()).collect();
         shares.sort_unstable();
