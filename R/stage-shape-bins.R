@@ -8,7 +8,7 @@ band_price <- 6
 
 # `own_gaps(is_gap)` says whether the missing values are enough to stand alone.
 new_candidate <- function(column, expr, form, sign, exposures, own_gaps) {
-  is_gap <- if (is.factor(column)) is.na(as.character(column)) else is.na(column)
+  is_gap <- if (anyNA(levels(column))) is.na(as.character(column)) else is.na(column)
   has_missing <- any(is_gap) && own_gaps(is_gap)
   if (all(is_gap)) {
     return(NULL)
@@ -34,10 +34,10 @@ heaviest <- function(groups, exposures) {
 level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures) {
   used <- which(tabulate(unclass(column)[!is_gap], nlevels(column)) > 0)
   levels <- levels(column)[used]
-  codes <- match(unclass(column), used)
+  codes <- match(seq_len(nlevels(column)), used)[unclass(column)]
   is_level <- any(is_gap) && !has_missing && !is_ordered
-  gap_bin <- if (is_level) length(levels) + 1L else heaviest(codes[!is_gap], exposures[!is_gap])
-  codes[is_gap] <- gap_bin
+  totals <- c(rowsum(exposures[!is_gap], codes[!is_gap]))
+  codes[is_gap] <- if (is_level) length(levels) + 1L else which.max(totals)
   write <- function(shape) {
     groups <- unname(split(c(levels, if (is_level) NA), shape$groups))
     if (is_ordered) {
@@ -50,7 +50,7 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
       groups <- groups[order(vapply(groups, function(own) match(own[[1]], levels), 1L))]
     }
     owner <- rep(seq_along(groups), lengths(groups))[match(c(levels, NA), unlist(groups))]
-    other <- heaviest(owner[codes[!is_gap]], exposures[!is_gap])
+    other <- heaviest(owner[seq_along(levels)], totals)
     if (has_missing) {
       groups <- c(groups, list(NA_character_))
     }
@@ -87,18 +87,14 @@ band_bins <- function(column, is_gap, has_missing, expr, exposures) {
   }
   cuts <- occupied_cuts(cuts, known)
   codes <- findInterval(replace(x, is_gap, known[[ceiling(length(known) / 2)]]), cuts) + 1L
+  gap_bin <- codes[is_gap][1]
+  totals <- c(rowsum(exposures, codes))
   write <- function(shape) {
     breaks <- cuts[diff(shape$groups) > 0]
     missing <- if (has_missing) {
       "own"
     } else {
-      as.double(shape$groups[[
-        if (any(is_gap)) {
-          codes[is_gap][[1]]
-        } else {
-          match(heaviest(shape$groups[codes], exposures), shape$groups)
-        }
-      ]])
+      as.double(if (is.na(gap_bin)) heaviest(shape$groups, totals) else shape$groups[[gap_bin]])
     }
     list(
       call = call("vs_bands", expr, written_breaks(breaks, column), missing = missing),

@@ -14,6 +14,8 @@ use crate::linalg::parallel::grain;
 use crate::linalg::vector::standardise;
 use crate::{Error, Result};
 
+use super::bundles::Bundles;
+
 /// The most values that a design copies: 64 MB.
 const LARGEST_COPY: usize = 1 << 23;
 
@@ -33,6 +35,7 @@ pub struct Design<'a> {
     /// Scaled dense columns, and each coded block's cells, for models that read the rows often.
     dense_cache: Vec<Vec<f64>>,
     cell_cache: Vec<Vec<u32>>,
+    pub(super) bundles: Bundles,
     /// Those of each sparse block, scaled.
     nonzeros: OnceLock<Vec<Nonzeros>>,
     /// Factors whose levels are read as others.
@@ -72,6 +75,7 @@ impl<'a> Design<'a> {
             scaling,
             dense_cache: Vec::new(),
             cell_cache: Vec::new(),
+            bundles: Bundles::default(),
             nonzeros: OnceLock::new(),
             stand_ins: Vec::new(),
             level_means: None,
@@ -121,6 +125,7 @@ impl<'a> Design<'a> {
                 false => Vec::new(),
             })
             .collect();
+        self.bundles = Bundles::new(self.layout, &self.cell_cache);
         let dense =
             self.layout.blocks().iter().filter(|block| !block.is_coded() && !block.is_sparse());
         if dense.map(|block| block.contrasts.len() * self.count()).sum::<usize>() > LARGEST_COPY {
@@ -164,6 +169,11 @@ impl<'a> Design<'a> {
             }
         }
         all
+    }
+
+    /// All the rows of a dense column, if they are cached.
+    pub(super) fn cached_column(&self, column: usize) -> Option<&[f64]> {
+        self.dense_cache.get(column).map(Vec::as_slice).filter(|values| !values.is_empty())
     }
 
     pub fn scaling(&self, column: usize) -> Scaling {
@@ -257,7 +267,7 @@ impl<'a> Design<'a> {
         weights: Option<&[f64]>,
         out: &mut [f64],
     ) {
-        if let Some(cached) = self.dense_cache.get(column).filter(|values| !values.is_empty()) {
+        if let Some(cached) = self.cached_column(column) {
             return standardise(&cached[range], Scaling::NONE, weights, out);
         }
         if let Some(nonzeros) = self.sparse(column) {
@@ -291,7 +301,7 @@ impl<'a> Design<'a> {
         range: Range<usize>,
         buffer: &'b mut Vec<f64>,
     ) -> &'b [f64] {
-        if let Some(cached) = self.dense_cache.get(column).filter(|values| !values.is_empty()) {
+        if let Some(cached) = self.cached_column(column) {
             return &cached[range];
         }
         buffer.resize(range.len(), 0.0);

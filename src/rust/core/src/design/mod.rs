@@ -1,5 +1,6 @@
 //! From variables and terms to the columns of a model matrix, which is never built whole.
 
+mod bundles;
 mod columns;
 mod layout;
 mod levels;

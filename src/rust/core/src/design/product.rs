@@ -12,6 +12,9 @@ use crate::linalg::parallel::{Strips, grain};
 use crate::linalg::vector::{add_rows, axpy, dot};
 use crate::{Monitor, Result};
 
+use super::bundles::Bundles;
+use crate::linalg::vector::add_multiples;
+
 /// Computes `X B` for one or more columns of coefficients `B`.
 pub struct Predictor<'p> {
     design: &'p Design<'p>,
@@ -19,6 +22,8 @@ pub struct Predictor<'p> {
     dense: Mat<f64>,
     /// For each coded block, every cell's contribution to every output, cell by cell.
     tables: Vec<Vec<f64>>,
+    /// The same for each bundle; empty where it adds nothing.
+    joint: Vec<Vec<f64>>,
 }
 
 impl<'p> Predictor<'p> {
@@ -36,7 +41,16 @@ impl<'p> Predictor<'p> {
             table
         };
         let dense = Mat::from_fn(set.dense.len(), outputs, |i, j| coefficients[(set.dense[i], j)]);
-        Self { design, set, dense, tables: set.coded.iter().map(table).collect() }
+        let (tables, mut joint) =
+            (Vec::from_iter(set.coded.iter().map(table)), vec![Vec::new(); design.bundles.count()]);
+        for ((block, _), table) in set.coded.iter().zip(&tables) {
+            if let Some(member) = design.bundles.member(*block)
+                && table.iter().any(|&own| own != 0.0)
+            {
+                Bundles::spread(member, table, outputs, &mut joint[member.bundle]);
+            }
+        }
+        Self { design, set, dense, tables, joint }
     }
 
     pub fn single(design: &'p Design<'p>, set: &'p ColumnSet, coefficients: &[f64]) -> Self {
@@ -49,20 +63,39 @@ impl<'p> Predictor<'p> {
         let dense = set.dense.iter().map(|&place| set.columns[place]);
         let (mut values, mut cells) = (Vec::new(), Vec::new());
         if outputs == 1 {
-            for (i, column) in dense.enumerate() {
-                let b = self.dense[(i, 0)];
-                match design.sparse(column) {
-                    Some(own) => own.within(range.clone()).for_each(|(row, x)| out[row] += b * x),
-                    None => axpy(b, design.column(column, range.clone(), &mut values), out),
+            let mut cached = Vec::new();
+            for (column, &b) in dense.zip(self.dense.col_as_slice(0)).filter(|own| *own.1 != 0.0) {
+                match (design.cached_column(column), design.sparse(column)) {
+                    (Some(own), _) => cached.push((b, &own[range.clone()])),
+                    (_, Some(own)) => {
+                        own.within(range.clone()).for_each(|(row, x)| out[row] += b * x)
+                    }
+                    _ => axpy(b, design.column(column, range.clone(), &mut values), out),
                 }
             }
+            add_multiples(&cached, out);
         } else {
             let mut rows = Mat::zeros(range.len(), set.dense.len());
             design.expand(dense, range.clone(), None, rows.as_mut());
             let out = MatMut::from_column_major_slice_mut(out, outputs, range.len());
             matmul(out, Accum::Add, self.dense.transpose(), rows.transpose(), 1.0, Par::Seq);
         }
-        for ((block, places), table) in set.coded.iter().zip(&self.tables) {
+        for (bundle, table) in self.joint.iter().enumerate().filter(|own| !own.1.is_empty()) {
+            let codes = design.bundles.codes(bundle, range.clone());
+            if let Some(table) = table.as_array::<256>() {
+                out.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += table[usize::from(code)]);
+            } else {
+                add_rows(table, out, outputs, &vec![1.0; codes.len()], |row| {
+                    (usize::from(codes[row]), row)
+                });
+            }
+        }
+        for ((block, places), table) in set
+            .coded
+            .iter()
+            .zip(&self.tables)
+            .filter(|own| design.bundles.member(own.0.0).is_none())
+        {
             let cells = design.cells(*block, range.clone(), &mut cells);
             if outputs == 1 && design.layout.blocks()[*block].numeric.is_empty() {
                 out.iter_mut().zip(cells).for_each(|(sum, &cell)| *sum += table[cell as usize]);
@@ -178,6 +211,7 @@ impl Design<'_> {
                 None => dot(self.column(set.columns[place], range.clone(), &mut values), v),
             };
         }
+        let mut totals = vec![None; self.bundles.count()];
         for (index, places) in &set.coded {
             let block = &self.layout.blocks()[*index];
             let terms = if block.numeric.is_empty() {
@@ -188,8 +222,19 @@ impl Design<'_> {
                 &values
             };
             let mut sums = vec![0.0; block.cells];
-            let cells = self.cells(*index, range.clone(), &mut cells);
-            cells.iter().zip(terms).for_each(|(&cell, term)| sums[cell as usize] += term);
+            if let Some(member) = self.bundles.member(*index) {
+                let joint = totals[member.bundle].get_or_insert_with(|| {
+                    Box::new(self.bundles.totals(member.bundle, range.clone(), v))
+                });
+                member
+                    .cells
+                    .iter()
+                    .zip(joint.iter())
+                    .for_each(|(&cell, total)| sums[cell] += total);
+            } else {
+                let cells = self.cells(*index, range.clone(), &mut cells);
+                cells.iter().zip(terms).for_each(|(&cell, term)| sums[cell as usize] += term);
+            }
             for &place in places {
                 let contrast = self.contrast(set.columns[place]);
                 out[place] += contrast.iter().map(|&(cell, value)| value * sums[cell]).sum::<f64>();

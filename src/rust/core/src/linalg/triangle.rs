@@ -38,12 +38,23 @@ impl Triangle {
         x
     }
 
-    /// Adds a column with these `products` with the others, and this squared norm.
-    pub fn push(&mut self, id: usize, mut products: Vec<f64>, own: f64) {
-        self.forward_substitute(&mut products);
-        products.push(((own - norm_squared(&products)).max(0.0) + RIDGE * own).sqrt());
-        self.ids.push(id);
-        self.columns.push(products);
+    /// Adds columns, each with its name, its products with all before it, and its squared norm. The
+    /// factor is read once for them all.
+    pub fn extend(&mut self, mut new: Vec<(usize, Vec<f64>, f64)>) {
+        let reduce = |column: &[f64], b: &mut [f64]| {
+            let j = column.len() - 1;
+            b[j] = (b[j] - dot(&column[..j], b)) / column[j];
+        };
+        for column in &self.columns {
+            new.iter_mut().for_each(|own| reduce(column, &mut own.1));
+        }
+        let old = self.columns.len();
+        for (id, mut products, own) in new {
+            self.columns[old..].iter().for_each(|column| reduce(column, &mut products));
+            products.push(((own - norm_squared(&products)).max(0.0) + RIDGE * own).sqrt());
+            self.ids.push(id);
+            self.columns.push(products);
+        }
     }
 
     pub fn remove(&mut self, place: usize) {

@@ -127,3 +127,21 @@ pub fn extremes(values: &[f64]) -> Summary {
     }
     Arch::new().dispatch(Extremes(values))
 }
+
+/// `y += a x` for each pair. Four vectors at a time stream from memory faster than one does.
+pub fn add_multiples(pairs: &[(f64, &[f64])], y: &mut [f64]) {
+    let (fours, rest) = pairs.as_chunks::<4>();
+    for [(a, p), (b, q), (c, r), (d, s)] in fours.iter().copied() {
+        vectorised(
+            #[inline(always)]
+            || {
+                let size = y.len();
+                let (p, q, r, s) = (&p[..size], &q[..size], &r[..size], &s[..size]);
+                for i in 0..size {
+                    y[i] += (a * p[i] + b * q[i]) + (c * r[i] + d * s[i]);
+                }
+            },
+        );
+    }
+    rest.iter().for_each(|&(a, x)| axpy(a, x, y));
+}

@@ -129,16 +129,25 @@ impl Quadratic<'_> {
         let mut unknown: Vec<Option<Coordinate>> = coordinates.iter().copied().map(Some).collect();
         let mut ordered: Vec<Coordinate> =
             factor.ids.iter().flat_map(find).filter_map(|i| unknown[i].take()).collect();
-        for new in unknown.into_iter().flatten() {
-            let column = self.column(new.place);
-            let products = ordered.iter().map(|old| dot(self.column(old.place), column)).collect();
-            factor.push(
+        let known = ordered.len();
+        ordered.extend(unknown.into_iter().flatten());
+        let entry = |new: &Coordinate| {
+            (
                 new.id,
-                products,
-                norm_squared(column) + f64::from(new.is_penalised) * *ridge,
-            );
-            ordered.push(new);
+                Vec::new(),
+                norm_squared(self.column(new.place)) + f64::from(new.is_penalised) * *ridge,
+            )
+        };
+        let mut entering = Vec::from_iter(ordered[known..].iter().map(entry));
+        // Each earlier column is read once, for all that enter after it.
+        for (i, old) in ordered.iter().enumerate() {
+            for (own, new) in
+                entering.iter_mut().zip(&ordered[known..]).skip((i + 1).saturating_sub(known))
+            {
+                own.1.push(dot(self.column(old.place), self.column(new.place)));
+            }
         }
+        factor.extend(entering);
         ordered
     }
 
@@ -184,8 +193,9 @@ impl Quadratic<'_> {
 
     /// Heads for the minimum of the expansion. A coordinate that reaches its corner stays there.
     fn step(&self, factor: &mut Triangle, mut free: Vec<Coordinate>, at: &mut Position) {
-        let slopes: Vec<(usize, f64)> =
-            free.iter().map(|c| (c.place, self.slope(c.place, at))).collect();
+        let has_moved = at.image.iter().any(|&own| own != 0.0);
+        let slope = |j: usize| if has_moved { self.slope(j, at) } else { self.gradient[j] };
+        let slopes: Vec<(usize, f64)> = free.iter().map(|c| (c.place, slope(c.place))).collect();
         let mut force: Vec<f64> =
             free.iter().zip(&slopes).map(|(c, slope)| -slope.1 - c.pull).collect();
         let mut target = at.beta.clone();

@@ -140,12 +140,13 @@ impl Loss for Training<'_> {
             beta[j] += 0.9 * step;
             change.add(0.9 * step, self.axes[j], metric.axes[j].0, metric);
         }
-        // Improves the groups that are active, or might be, and returns the largest slope that it met.
-        let mut sweep = |share: f64| {
+        // Improves the groups that are active or might be, or else the others. Returns the largest slope
+        // that it met.
+        let mut sweep = |of_likely: bool| {
             let mut largest = 0.0f64;
             for group in quadratic.groups.iter().filter(|group| !group.range.is_empty()) {
                 let (j, penalty) = (group.range.start, quadratic.penalty.on(group));
-                if beta[j] == 0.0 && quadratic.gradient[j].abs() < share * penalty.0 {
+                if of_likely != (beta[j] != 0.0 || quadratic.gradient[j].abs() >= 0.9 * penalty.0) {
                     continue;
                 }
                 let (axis, (sum, curvature)) = (self.axes[j], metric.axes[j]);
@@ -162,7 +163,7 @@ impl Loss for Training<'_> {
         let mut converged = false;
         for _ in 0..100_000 {
             monitor.check()?;
-            converged = sweep(0.9) <= tolerance && sweep(0.0) <= 0.5 * tolerance;
+            converged = sweep(true) <= tolerance && sweep(false) <= 0.5 * tolerance;
             if converged {
                 break;
             }

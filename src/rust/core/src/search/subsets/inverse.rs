@@ -4,7 +4,7 @@
 use super::few::{FEW, least_costs};
 use super::shares::shares;
 use crate::linalg::Basis;
-use crate::linalg::vector::{axpy, dot, vectorised};
+use crate::linalg::vector::{add_multiples, axpy, dot, vectorised};
 
 /// Lower bounds on what dropping a term adds to the deviance.
 #[derive(Debug, Clone, Copy)]
@@ -90,10 +90,9 @@ impl Inverse {
     /// The solution of `V z = b` within one term's columns, by elimination.
     fn force(&self, term: usize) -> Vec<f64> {
         let (size, own) = (self.coefficients.len(), self.columns(term));
-        let mut z = self.coefficients[own.clone()].to_vec();
-        let mut rows = Vec::from_iter(
-            own.clone().flat_map(|i| &self.matrix[i * size..][own.clone()]).copied(),
-        );
+        let (mut z, mut rows) =
+            (self.coefficients[own.clone()].to_vec(), Vec::with_capacity(own.len().pow(2)));
+        own.clone().for_each(|i| rows.extend_from_slice(&self.matrix[i * size..][own.clone()]));
         let width = z.len();
         for k in 0..width {
             let (pivot, later) = rows[k * width..].split_at_mut(width);
@@ -162,7 +161,8 @@ impl Inverse {
         let columns = self.columns(term);
         let mut child = match columns.len() {
             0 => return self.select(&(term + 1..self.firsts.len() - 1).collect::<Vec<_>>()),
-            count => self.without_column(columns.start).without_first(count - 1),
+            1 => self.without_column(columns.start),
+            _ => self.without_columns(columns),
         };
         if !self.firsts.is_empty() {
             child.firsts = firsts(self.firsts[term + 1..].windows(2).map(|pair| pair[1] - pair[0]));
@@ -170,8 +170,43 @@ impl Inverse {
         child
     }
 
-    fn without_first(self, count: usize) -> Self {
-        (0..count).fold(self, |state, _| state.without_column(0))
+    /// Eliminates within the dropped rows first, so that each other row is written once.
+    fn without_columns(&self, dropped: std::ops::Range<usize>) -> Self {
+        let (size, first, count) = (self.coefficients.len(), dropped.start, dropped.len());
+        let width = size - first;
+        let row = |i: usize| &self.matrix[i * size + first..(i + 1) * size];
+        let mut pivots = Vec::with_capacity(count * width);
+        dropped.clone().for_each(|i| pivots.extend_from_slice(row(i)));
+        let (mut coefficients, mut deviance) = (self.coefficients[first..].to_vec(), self.deviance);
+        for k in 0..count {
+            let (pivot, later) = pivots[k * width..].split_at_mut(width);
+            let force = coefficients[k] / pivot[k];
+            deviance += force * coefficients[k];
+            axpy(-force, &pivot[k..], &mut coefficients[k..]);
+            for (i, own) in (k + 1..).zip(later.chunks_exact_mut(width)) {
+                axpy(-pivot[i] / pivot[k], &pivot[i..], &mut own[i..]);
+            }
+        }
+        let (mut matrix, mut multiples) =
+            (Vec::with_capacity((width - count).pow(2)), Vec::with_capacity(count));
+        for i in count..width {
+            multiples.clear();
+            multiples.extend(
+                pivots
+                    .chunks_exact(width)
+                    .enumerate()
+                    .map(|(k, own)| (-own[i] / own[k], &own[count..])),
+            );
+            matrix.extend_from_slice(&row(first + i)[count..]);
+            add_multiples(&multiples, &mut matrix[(i - count) * (width - count)..]);
+        }
+        Self {
+            rank: self.rank - count,
+            deviance,
+            coefficients: coefficients.split_off(count),
+            matrix,
+            firsts: Vec::new(),
+        }
     }
 
     fn without_column(&self, column: usize) -> Self {
