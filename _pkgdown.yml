@@ -3,18 +3,18 @@ template:
   bootstrap: 5
 
 reference:
-  - title: Search
-    contents: [vs_forward, vs_subsets, vs_step, vs_candidates]
-  - title: Select from one fit
-    contents: [vs_lasso, vs_importance, vs_top]
-  - title: Diagnose and screen
-    contents: [vs_criteria, vs_vif, vs_condition, vs_screen]
+  - title: Compare models and sizes
+    contents: [vs_forward, vs_step, vs_candidates, vs_subsets, vs_size, vs_average, vs_lasso, vs_criteria]
+  - title: Find redundant and important terms
+    contents: [vs_vif, vs_condition, vs_screen, vs_importance, vs_top]
+  - title: Build a tariff or a score
+    contents: [vs_shape, vs_interactions, vs_effects, vs_bands]
   - title: Use a selection
-    contents: [vs_terms, summary.vs_selection, vs_audit]
-  - title: Check the whole procedure
-    contents: [vs_cv, vs_stability, vs_infer]
-  - title: Data
-    contents: [varselr-models, vs_compress, vs_normalize, vs_metrics]
+    contents: [vs_terms, summary.vs_selection, step_varselr]
+  - title: Defend a selection
+    contents: [vs_cv, vs_calibration, vs_stability, vs_infer, vs_metrics, vs_audit, vs_report]
+  - title: Prepare data
+    contents: [varselr-models, vs_compress, vs_normalize]
   - title: Plots
     contents: [starts_with("plot.")]
   - title: Options and conditions
@@ -23,7 +23,7 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [varselr, course, rating, step]
+    contents: [varselr, course, rating, clinical, step]
 
 news:
   cran_dates: false

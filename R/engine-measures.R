@@ -76,6 +76,8 @@ missing_measures <- function(outcome, values) {
     "every row has the same outcome"
   } else if (all(outcome$predicted == outcome$predicted[[1]])) {
     "every row has the same prediction"
+  } else if (isTRUE(outcome$is_certain)) {
+    "some predictions are exactly 0 or 1"
   } else if ("concordance" %in% lacking) {
     "no pair of rows can be compared"
   } else {

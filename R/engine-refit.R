@@ -193,7 +193,7 @@ refit_by_call <- function(problem, labels, arguments = NULL) {
   rows <- problem$rows
   env <- scope_environment(problem$terms)
   call <- saved$call
-  if (!is.name(call[[saved$data]]) || as.character(call[[saved$data]]) %in% names(env)) {
+  if (as.character(call[[saved$data]]) %in% names(env)) {
     call[[saved$data]] <- quote(model_data)
   }
   env[[as.character(call[[saved$data]])]] <- if (is.null(saved$design)) {

@@ -32,6 +32,20 @@ fixed_coefficients <- function(fit) {
   if (inherits(fit, c("merMod", "lme"))) nlme::fixef(fit) else stats::coef(fit)
 }
 
+# The degrees of freedom of the t tests in a fit's own summary.
+wald_df <- function(fit) {
+  if (inherits(fit, "fixest")) {
+    return(if (fit$method == "feols") fixest::degrees_freedom(fit, "t") else Inf)
+  }
+  if (inherits(fit, "lme")) {
+    return(fit$fixDF$X)
+  }
+  table <- attempt(stats::coef(summary(fit)))
+  has_t <- any(c("Pr(>|t|)", "p-value") %in% colnames(table)) ||
+    (inherits(fit, "gam") && fit$scale.estimated)
+  if (has_t) stats::df.residual(fit) %||% (fit$dims$N - fit$dims$p) else Inf
+}
+
 # A fit's degrees of freedom and AIC, as `step()` has them wherever it can.
 information_of <- function(fit, k) {
   has_method <- any(vapply(

@@ -47,20 +47,31 @@ problem_of_refit <- function(fit, data, caller, terms = NULL) {
       "A {.cls {class(fit)[[1]]}} has no formula with a response, so it cannot be refitted."
     )
   }
-  for (env in unique(c(environment(formula), caller))) {
-    problem <- attempt(read_refit(fit, call, formula, data, env, terms), identity)
-    if (!inherits(problem, "error")) {
-      return(problem)
-    }
+  if (rlang::is_call(formula[[2]], "~")) {
+    fail("unsupported", "A model with instruments has no likelihood by which to choose its terms.")
   }
-  if (inherits(problem, "varselr_error")) {
-    stop(problem)
+  # Some packages reset their formula's environment, and some keep the variables in a frame.
+  homes <- unique(c(environment(formula), if (is.list(fit)) fit[["call_env"]], caller))
+  frame <- if (is.null(data) && inherits(fit, "gam")) fit$model
+  for (source in c(list(data), if (!is.null(frame)) list(frame))) {
+    for (env in homes) {
+      problem <- attempt(read_refit(fit, call, formula, source, env, terms), identity)
+      if (!inherits(problem, "error")) {
+        return(problem)
+      }
+      if (
+        inherits(problem, "varselr_error_unknown_variable") &&
+          !any(problem$variable %in% all.vars(formula))
+      ) {
+        stop(problem)
+      }
+    }
   }
   fail(
     "stale_data",
     c(
       "The {.cls {class(fit)[[1]]}} model cannot be fitted again from its call.",
-      i = "Give its {.arg data}, or refit it here."
+      i = "Its data are gone or have changed. Refit it here."
     ),
     parent = problem
   )
@@ -106,8 +117,12 @@ read_refit <- function(fit, call, formula, data, env, terms) {
   ))
   saved$call[c("subset", saved$formula)] <- list(NULL, NULL)
   saved$call$subset <- NULL
+  # A call may hold the data themselves.
+  if (!is.name(saved$call[[saved$data]])) {
+    saved$call[[saved$data]] <- quote(model_data)
+  }
   if (!is.null(saved$design)) {
-    saved$design$variables <- new_table(rows$data)
+    saved$design <- bare_survey(saved$design, names(rows$data))
   }
   scope <- lapply(scope, detach_function)
   problem <- new_problem(revise(terms, scope = scope), rows, open_family(saved))
@@ -119,6 +134,29 @@ read_refit <- function(fit, call, formula, data, env, terms) {
     fail("stale_data", "The model's data no longer match the fit. Refit it.")
   }
   problem
+}
+
+# A survey's design with only these of its variables, and none of the environments that made it.
+bare_survey <- function(x, variables) {
+  if (is.language(x)) {
+    return(
+      if (inherits(x, "formula")) {
+        `environment<-`(x, globalenv())
+      } else if (is.call(x)) {
+        call("svydesign")
+      } else {
+        x
+      }
+    )
+  }
+  if (!is.list(x)) {
+    return(x)
+  }
+  parts <- lapply(unclass(x), bare_survey, variables)
+  if (is.data.frame(parts[["variables"]]) && !is.data.frame(x)) {
+    parts$variables <- parts$variables[names(parts$variables) %in% variables]
+  }
+  `attributes<-`(parts, attributes(x)[names(attributes(x)) != "terms"])
 }
 
 # Fixes the rows. The design has only what a search reads.

@@ -12,7 +12,7 @@ row_values <- function(given, rows, data, caller, arg) {
         "unknown_variable",
         c(
           "{.arg {arg}} names {quoted(given)}, which cannot be found in the data.",
-          i = "Give a value for each row instead."
+          i = "If they are gone or have changed since the selection, give a value for each row."
         ),
         variable = given
       )
@@ -43,6 +43,7 @@ row_values <- function(given, rows, data, caller, arg) {
 # The data frame that the rows came from, if its name still means the same rows.
 original_data <- function(rows, caller) {
   data <- if (!is.null(rows$origin$data_name)) get0(rows$origin$data_name, caller)
+  data <- attempt(as_source(data))
   if (is.data.frame(data)) {
     data <- if (nrow(data) > rows$count && !is.null(rows$origin$omitted)) {
       data[-rows$origin$omitted, , drop = FALSE]

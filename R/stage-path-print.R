@@ -145,7 +145,7 @@ print_trace <- function(path) {
 #' Plot a search path
 #'
 #' Draws the criterion at each step, with each move on the axis. Faint points are the moves that
-#' were rejected: for a GLM, those that had to be fitted. A long path labels as many moves as fit.
+#' were rejected: on large data, those that were fitted. A long path labels as many moves as fit.
 #'
 #' @param x The result of [vs_forward()], [vs_backward()] or [vs_stepwise()].
 #' @param ... Passed to [plot.default()], such as `main` or `ylim`.

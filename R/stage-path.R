@@ -7,22 +7,23 @@
 #' A term that adds nothing to the rank is dropped at once and never added. Ties go to the current
 #' model, then to drops, then to the earlier term. No search returns to a model that it has left.
 #'
-#' In a GLM most candidates are ruled out by a proven bound on their deviance, without a fit. The
+#' In a GLM, Cox, ordinal or multinomial model, most candidates are ruled out by a proven bound. The
 #' moves are those that fitting them all would give. `trace = TRUE` and [vs_candidates()] fit them
 #' all, and so take longer.
 #'
 #' @section P-values:
 #' `criterion = "p"` tests each move: by the likelihood ratio for
-#' binomial, Poisson and negative binomial models, and otherwise by an F test on the larger model's
+#' a model with no dispersion to estimate, and otherwise by an F test on the larger model's
 #' Pearson dispersion, as [anova.glm()] does. Moves are
 #' ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
 #' before it adds a term. A path's `value` is the p-value of its move.
 #'
 #' @section Accuracy:
-#' `"MSE"`, `"MAE"` and `"deviance"` are weighted means over the predicted rows. `"precision"`,
+#' `"MSE"`, `"MAE"`, `"Brier"` and `"deviance"` are weighted means over the predicted rows. `"AUC"`
+#' pools the pairs within each fold. `"precision"`,
 #' `"recall"` and `"F1"` pool those rows' counts, are 0 where undefined (see [vs_metrics()]), and
-#' are better when larger. Folds are drawn once from R's generator, stratified for a binomial
-#' response. Spline knots come from all the rows. A level that a fold's training rows lack
+#' are better when larger. Folds are drawn once from R's generator, stratified by event or
+#' class. Spline knots come from all the rows. A level that a fold's training rows lack
 #' is scored as their most frequent one. The search itself tunes the
 #' measure, so the chosen model's value is optimistic.
 #'
@@ -33,8 +34,8 @@
 #' @inheritSection vs_criteria Criteria
 #' @param criterion A string, in any letter case: `"AIC"`, `"BIC"`, `"Cp"`, `"PRESS"`, `"AICc"`,
 #'   `"EBIC"`, `"adjR2"`, `"QAIC"`, `"QBIC"`, `"p"`, `"MSE"`, `"MAE"`, `"deviance"`, `"precision"`,
-#'   `"recall"` or `"F1"`. The default is `"AIC"`, or for a Gamma or inverse Gaussian model
-#'   `"QAIC"`. See [varselr-models] for overdispersed counts.
+#'   `"recall"`, `"F1"`, `"AUC"` or `"Brier"`. The default is `"AIC"`, or for a Gamma or inverse
+#'   Gaussian model `"QAIC"`. See [varselr-models] for overdispersed counts.
 #' @param p_enter,p_remove Numbers: a term enters if its p-value is under the first, and leaves if
 #'   it is over the second.
 #' @param validation Where accuracy is measured: a number of folds, a fold id for each row, a data
@@ -46,6 +47,8 @@
 #' @param from The terms to start from. By default, `vs_backward()` starts from all the candidates
 #'   and `vs_forward()` from `include`. `vs_stepwise()` starts from a fitted model's terms if given
 #'   one, and otherwise from `include`.
+#' @param signs `"+"` or `"-"`, named by terms of one coefficient, which may not have the other sign.
+#'   A search drops such a term at once, and makes no move that would turn it.
 #' @param max_terms The most terms in the model: a whole number. A larger start is cut down to it.
 #'   By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
 #'   the `n` rows as residual degrees of freedom. Additions then stop at `n / log(n)` coefficients.
@@ -64,7 +67,7 @@
 #'   * `step`, `action` (`"start"`, `"add"` or `"drop"`) and `term`.
 #'   * `df`: the coefficients gained or lost. `n_params`: those in the model.
 #'   * `rss`, or `deviance` for a GLM, and `value`, the criterion.
-#' @seealso [vs_candidates()], [plot.vs_path()], and [vs_step()] for a drop-in for [step()].
+#' @seealso [vs_candidates()], [plot.vs_path()], and [vs_step()] for a drop-in for [stats::step()].
 #' @examples
 #' vs_forward(mpg ~ ., mtcars)
 #' vs_backward(mpg ~ wt + hp + qsec + drat, mtcars, criterion = "BIC", trace = TRUE)
@@ -445,7 +448,7 @@ stage_room.vs_path_stage <- function(stage) {
 #' @param path The result of [vs_forward()], [vs_backward()] or [vs_stepwise()].
 #' @returns A data frame with a row for each move considered, including those of the last round,
 #'   in which none was chosen. `step` is the step that the move would have been, and `chosen` says
-#'   whether it was. The other columns are as in the path.
+#'   whether it was. The other columns are as in the path, with `error` if R could not fit a move.
 #' @examples
 #' vs_candidates(vs_forward(mpg ~ wt + hp + qsec, mtcars))
 #' @export
@@ -491,6 +494,9 @@ direction_titles <- c(
 
 #' @export
 stage_name.vs_path_stage <- function(stage) {
+  if (length(stage$candidates) > 0 && all(stage$candidates %in% stage$arguments$include)) {
+    return("the given model")
+  }
   paste(tolower(direction_titles[[stage$arguments$direction]]), stage$request$name)
 }
 

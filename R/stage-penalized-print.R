@@ -40,7 +40,8 @@ print.vs_penalized <- function(x, digits = 5, ...) {
 
 #' Plot a lasso or ridge path
 #'
-#' The penalty weakens from left to right, and the dashed line is the chosen `lambda`.
+#' The penalty weakens from left to right, and the top axis counts the terms. The dashed line is the
+#' chosen `lambda`, and the dotted one has the least error.
 #'
 #' @param x The result of [vs_lasso()] or [vs_ridge()].
 #' @param type `"cv"` draws the cross-validated error, with one standard error on each side.

@@ -51,9 +51,10 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
     }
     owner <- rep(seq_along(groups), lengths(groups))[match(c(levels, NA), unlist(groups))]
     other <- heaviest(owner[seq_along(levels)], totals)
-    if (has_missing) {
-      groups <- c(groups, list(NA_character_))
-    }
+    # A lone `NA_character_` would be written in two ways by R's own fitters.
+    groups <- lapply(c(groups, if (has_missing) list(NA)), function(own) {
+      if (all(is.na(own))) NA else own
+    })
     # A long list has a name, so that the formula stays readable.
     name <- if (length(levels) > 12) make.names(paste0(deparse1(expr), "_groups"))
     list(

@@ -69,7 +69,17 @@ vs_groups <- function(x, groups, other = NULL) {
   check_number(other, min = 1, max = length(groups), whole = TRUE, null = TRUE)
   x <- if (is.factor(x)) x else factor(as.character(x))
   owners <- c(rep(seq_along(groups), lengths(groups)), as.integer(other %||% NA))
-  of_level <- owners[match(readable(c(levels(x), NA)), unlist(groups), length(owners))]
+  levels <- readable(c(levels(x), NA))
+  places <- match(levels, unlist(groups))
+  # R writes one code as 100000 or as 1e+05, by how it is stored.
+  as_code <- function(text) {
+    suppressWarnings(ifelse(grepl("^-?[0-9.]+(e[+-][0-9]+)?$", text), as.double(text), NA))
+  }
+  is_new <- is.na(places)
+  if (any(grepl("e[+-][0-9]", c(levels[is_new], unlist(groups))))) {
+    places[is_new] <- match(as_code(levels[is_new]), as_code(unlist(groups)), incomparables = NA)
+  }
+  of_level <- owners[replace(places, is.na(places), length(owners))]
   codes <- of_level[replace(as.integer(x), is.na(as.integer(x)), length(of_level))]
   structure(codes, levels = group_labels(groups), class = "factor")
 }

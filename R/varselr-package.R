@@ -11,6 +11,7 @@
 #' (`varselr_message`) follow the same pattern.
 #'
 #' @useDynLib varselr, .registration = TRUE
+#' @importFrom stats AIC BIC df.residual update
 #' @importFrom stats anova logLik confint vcov coef deviance fitted formula nobs predict residuals
 #' @importFrom rlang %||%
 #' @keywords internal

@@ -9,7 +9,8 @@
 #'   decreasing link, such as Gamma's inverse, it is opposite to the effect on the mean.
 #' @returns A data frame with a row for each candidate: `term`, `kept`, `stage` (its number and
 #'   name), `reason`, `sign` (in the chosen model), `expected_sign`, and `flag`, which is `TRUE`
-#'   where the two signs differ.
+#'   where the two signs differ. The numbers in the reason are columns too: the `step` or rank, and
+#'   the `value` of a `measure`.
 #' @examples
 #' chosen <- vs_screen(mpg ~ ., mtcars, exclude = "carb") |> vs_backward(include = "hp")
 #' vs_audit(chosen, signs = c(wt = "-", hp = "+"))

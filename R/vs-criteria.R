@@ -8,7 +8,7 @@
 #'
 #' | Name | Least squares | GLM |
 #' |---|---|---|
-#' | `"AIC"` | `n log(RSS/n) + 2k`, as in [step()] | the fit's [AIC()] |
+#' | `"AIC"` | `n log(RSS/n) + 2k`, as in [stats::step()] | the fit's [AIC()] |
 #' | `"BIC"` | `n log(RSS/n) + k log n` | `extractAIC(fit, k = log(n))` |
 #' | `"AICc"` | `AIC + 2K(K + 1)/(n - K - 1)` | the same |
 #' | `"EBIC"` | `BIC + 2 gamma log C(candidates, terms)` | the same |

@@ -2,6 +2,9 @@
 
 compare_validations <- function(found) {
   names <- unique(unlist(lapply(found, names)))
+  if (length(unique(lapply(found, function(own) details(own)$scale))) > 1) {
+    names <- setdiff(names, c("deviance", "null_deviance", "r2"))
+  }
   rows_of <- function(name, own) {
     columns <- lapply(rlang::set_names(names), function(column) {
       own[[column]] %||% rep(NA, nrow(own))
@@ -20,7 +23,7 @@ summary.vs_comparison <- function(object, ...) {
   check_no_dots(...)
   parts <- details(object)$parts
   first <- parts[[1]]
-  measures <- names(summary(first))[-1]
+  measures <- intersect(names(summary(first))[-1], names(object))
   is_bootstrap <- details(first)$kind == "bootstrap"
   # Repeats reuse the same rows, so they add no precision. Bootstrap models are all scored on one set.
   count <- if (is_bootstrap) NA else nrow(first) / max(first[["repetition"]], 1)

@@ -110,6 +110,9 @@ print.vs_cv <- function(x, digits = 4, ...) {
       say("(", nrow(table), " of ", nrow(x), " rows)")
     }
   }
+  if ("concordance" %in% names(x)) {
+    say("The deviance of a fold has only its own rows at risk, so it is smaller than that of all.")
+  }
   notes <- table(x[["note"]])
   for (note in names(notes)) {
     say(note, " (in ", notes[[note]], " of ", nrow(x), ").")

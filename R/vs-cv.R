@@ -36,7 +36,7 @@
 #' orders rows by their rate and weighs them by the exposure in their offset. A Cox model has the
 #' mean `deviance` of its partial likelihood, and `concordance`. An ordinal or multinomial one has
 #' `deviance`, `accuracy` and `brier`. Overall values pool the held-out predictions of each
-#' repetition.
+#' repetition, so a Cox model's deviance is larger there than in a fold, whose risk sets are small.
 #'
 #' @section Other kinds of validation:
 #' `method = "bootstrap"` repeats the selection on bootstrap samples, and takes from each apparent
@@ -71,6 +71,7 @@
 #'   For a list, the table begins with `selection`, and `predict()` has a column for each. `summary()`
 #'   has each `selection` and `measure`, its `value`, its `difference` from the first selection's, and
 #'   the `std_error` of that from the paired folds. Folds share training rows, so that is a rough guide.
+#'   Deviances of different distributions are left out.
 #' @seealso [vs_calibration()], [vs_stability()], [vs_infer()] and [plot.vs_cv()].
 #' @examples
 #' set.seed(1)
@@ -168,7 +169,8 @@ shared_input <- function(infos) {
       rows = as.character(row_ids(info$problem$rows)),
       response = design$response,
       weights = if (any(weights != 1)) weights,
-      measures = info$problem$family$measures
+      measures = info$problem$family$measures,
+      strata = if (info$problem$family$is_relative) design$extras[[3]]
     )
   }
   for (info in infos[-1]) {
@@ -457,7 +459,15 @@ new_validation <- function(results, info, plan, overall, kept) {
   new_result(
     columns[lengths(columns) > 0],
     "vs_cv",
-    c(describe_resampling(info, results), list(kind = plan$kind, overall = overall), kept)
+    c(
+      describe_resampling(info, results),
+      list(
+        kind = plan$kind,
+        overall = overall,
+        scale = unlist(info$problem$design$likelihood[c("distribution", "theta", "power")])
+      ),
+      kept
+    )
   )
 }
 

@@ -10,10 +10,14 @@
 #' chosen terms. Any other term gets 1, as do all in a split that fails. The combined p-value is `1
 #' - log(0.05)` times the least, over `g` above 0.05, of the `g` quantile divided by `g`.
 #'
+#' With a `group`, the halves part whole groups. A term then gets the larger of that p-value and one
+#' from cluster-robust errors, which allows for few groups. It needs more groups than the term has
+#' coefficients.
+#'
 #' @section Assumptions:
 #' Rejecting where `p_value` is under 0.05 gives at most a 5% chance of any false rejection, if:
 #'
-#' * the rows are independent, and the model with all the candidates is right;
+#' * the rows or groups are independent, and the model with all the candidates is right;
 #' * the selection, on half of the rows, keeps every term that has an effect. If it misses one, a
 #'   term that is correlated with it can inherit the effect, so prefer a generous criterion;
 #' * each test is valid on half of the rows, which for a GLM needs many more rows than coefficients.

@@ -17,6 +17,12 @@ coef.vs_refitted <- function(object, ...) on_fit(object, fixed_coefficients, ...
 
 #' @export
 predict.vs_refitted <- function(object, newdata = NULL, ...) {
+  if ("unseen" %in% ...names()) {
+    fail(
+      "argument",
+      "{.arg unseen} is for the models that varselr fits. This one predicts by its own method."
+    )
+  }
   on_fit(object, predict, newdata = newdata, ...)
 }
 
@@ -46,22 +52,19 @@ tidy.vs_refitted <- function(x, ..., conf.int = FALSE, conf.level = 0.95) {
   table <- function(fit) {
     estimates <- fixed_coefficients(fit)
     covariance <- as.matrix(vcov(fit))
-    wald_table(
-      estimates,
-      sqrt(diag(covariance))[match(names(estimates), colnames(covariance))],
-      Inf,
-      conf.int,
-      conf.level
-    )
+    errors <- sqrt(diag(covariance))[match(names(estimates), colnames(covariance))]
+    wald_table(estimates, errors, wald_df(fit), conf.int, conf.level)
   }
   on_fit(x, table, ...)
 }
 
 #' @export
 glance.vs_refitted <- function(x, ...) {
-  found <- on_fit(x, information_of, k = 2, ...)
+  labels <- vs_terms(x, ...)
+  problem <- stage_problem(x, labels)
+  found <- information_of(refit_by_call(problem, labels, problem$family$saved$ml), 2)
   new_table(list(
-    model = model_label(vs_terms(x, ...)),
+    model = model_label(labels),
     n = nobs(x),
     n_params = found[[1]],
     aic = found[[2]]

@@ -1,18 +1,20 @@
 #' Use a selection
 #'
-#' A *selection* is the result of a search, [vs_screen()], [vs_lasso()], [vs_ridge()] or
-#' [vs_top()]. It is a data frame that also holds the chosen terms and the candidates' variables (no
+#' A *selection* is the result of a search, [vs_screen()], [vs_lasso()], [vs_shape()] and the
+#' like. It is a data frame that also holds the chosen terms and the candidates' variables (no
 #' other columns), so it works the same after [saveRDS()] and [readRDS()].
 #' It can be the `formula` of another search, which then chooses among its terms.
 #'
 #' * `vs_terms()` gives the labels of the chosen terms, and `formula()` their formula, with any
 #'   offsets.
-#' * `vs_model()` fits that formula by [lm()] or [glm()], on the rows that the search used. The
+#' * `vs_model()` fits that formula by [lm()], [glm()] or their kin, on the search's rows. The
 #'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
 #'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
 #'   `tol`.
-#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()` and `glance()` describe that
-#'   fit, as do [summary()][summary.vs_selection] and its kin. None of them builds a model matrix.
+#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()`, `logLik()` and `glance()` describe
+#'   that fit, as do [AIC()], [BIC()] and [summary()][summary.vs_selection]. None of them builds a
+#'   model matrix. `anova()` is that of the fit, or of several selections' fits.
+#' * `augment()` gives the model's variables with `.fitted` and `.resid`, or `newdata` with `.fitted`.
 #'
 #' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
 #' refuses a term that has no value for new rows, such as `rank(x)`, and so does the fit from
@@ -24,13 +26,16 @@
 #' Taking rows or columns of a selection gives a plain data frame.
 #'
 #' @param x,object A selection.
-#' @param ... For the result of [vs_subsets()] or [vs_best()], `n_terms` or `criterion` picks one of
-#'   its models, and for a penalised fit `lambda` does: a number, or the name of a rule.
-#'   `predict()` passes other arguments on to [predict.lm()] or [predict.glm()].
-#' @param type A string. For `predict()`, `"link"`, `"response"` or `"terms"`. For `residuals()`,
-#'   `"deviance"`, `"pearson"` or `"response"`.
+#' @param ... Picks another of the selection's models: `step` or `size` on a path; `size` (or
+#'   `n_terms`) and `rank` from [vs_subsets()]; `criterion` from [vs_best()]; and for a penalised fit
+#'   `lambda`, a number or the name of a rule. `predict()` passes other arguments on to that of the fit.
+#' @param type A string, as for the fit's own method. `predict()` takes `"link"`, `"response"` or
+#'   `"terms"`; for a Cox model `"lp"`, `"risk"`, `"expected"` or `"survival"`; and for classes
+#'   `"class"` or `"probs"`. `residuals()` takes `"deviance"`, `"pearson"` or `"response"`.
+#' @param unseen `"error"` refuses a level that the model's rows lack, and `"base"` scores it as their
+#'   most frequent one. It does not bear on a shaped factor, whose new levels join its largest group.
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
-#' @returns `vs_terms()` returns a character vector, `vs_model()` an `lm` or `glm`, and `glance()` a
+#' @returns `vs_terms()` returns a character vector, `vs_model()` a fitted model, and `glance()` a
 #'   data frame with one row.
 #' @examples
 #' path <- vs_backward(mpg ~ ., mtcars)
@@ -38,6 +43,7 @@
 #' vs_model(path)
 #' predict(path, mtcars[1:3, ], interval = "prediction")
 #' tidy(path)
+#' coef(path, size = 5)
 #' @export
 vs_terms <- function(x, ...) {
   check_selection(x)
@@ -115,12 +121,12 @@ predict.vs_selection <- function(
     c("terms", if (problem$family$is_relative) c("expected", "survival"))
   )
   if (!all(...names() %in% picking_arguments) || length(...names()) < ...length() || needs_fit) {
-    refuse_ignored(
-      list(unseen = unseen),
-      list(unseen = "error"),
-      c(unseen = FALSE),
-      "beside these arguments"
-    )
+    if (unseen != "error") {
+      fail(
+        "argument",
+        "{.arg unseen} is for plain predictions. For these, recode the new levels first."
+      )
+    }
     return(predict_refit(object, newdata, list(...), if (!identical(type, "link")) type))
   }
   type <- check_choice(type %||% types[[1]], types, "type")
@@ -200,8 +206,7 @@ fitted.vs_selection <- function(object, ...) {
 }
 
 #' @rdname vs_terms
-#' @param type For `residuals()`: `"deviance"`, `"pearson"` or `"response"`. By default, as in
-#'   [lm()] and [glm()].
+
 #' @export
 residuals.vs_selection <- function(object, type = NULL, ...) {
   model <- picked_model(object, ...)
@@ -283,13 +288,76 @@ logLik.vs_selection <- function(object, ...) {
 anova.vs_selection <- function(object, ...) {
   arguments <- list(object, ...)
   picks <- rlang::names2(arguments) %in% picking_arguments
+  if (
+    sum(!picks) == 1 &&
+      family_of(object)$name %in% c("ordinal", "multinomial", "fixest", "polr", "multinom")
+  ) {
+    return(sequential_tests(object, do.call(vs_terms, arguments)))
+  }
   fit <- function(x) if (is_selection(x)) do.call(vs_model, c(list(x), arguments[picks])) else x
-  do.call(stats::anova, lapply(arguments[!picks], fit))
+  fits <- lapply(arguments[!picks], fit)
+  # Some methods fit smaller models, from the data that the formula's environment has.
+  do.call(stats::anova, fits, envir = attempt(environment(formula(fits[[1]]))) %||% globalenv())
+}
+
+# For the fits that have no such table of their own.
+sequential_tests <- function(x, labels) {
+  score <- function(count) {
+    problem <- stage_problem(x, labels[seq_len(count)])
+    if (problem$family$is_refitted) {
+      return(information_of(refit_by_call(problem, labels[seq_len(count)]), 0))
+    }
+    unlist(assess_model(silently(prepare(problem, as_given = TRUE))$design)[c("rank", "deviance")])
+  }
+  fits <- vapply(c(0, seq_along(labels)), score, c(1, 1))
+  df <- c(NA, diff(fits[1, ]))
+  gain <- c(NA, -diff(fits[2, ]))
+  table <- data.frame(
+    Df = df,
+    `-2 log L` = fits[2, ],
+    LRT = gain,
+    `Pr(>Chi)` = stats::pchisq(gain, df, lower.tail = FALSE),
+    row.names = c("NULL", labels),
+    check.names = FALSE
+  )
+  structure(
+    table,
+    heading = "Likelihood-ratio tests of the terms in turn\n",
+    class = c("anova", "data.frame")
+  )
+}
+
+#' @export
+AIC.vs_selection <- function(object, ..., k = 2) {
+  if (any(...names() %in% picking_arguments)) AIC(logLik(object, ...), k = k) else NextMethod()
+}
+
+#' @export
+BIC.vs_selection <- function(object, ...) {
+  if (any(...names() %in% picking_arguments)) BIC(logLik(object, ...)) else NextMethod()
+}
+
+#' @export
+df.residual.vs_selection <- function(object, ...) {
+  if (family_of(object)$is_regression) {
+    nobs(object) - unpenalized_model(object, vs_terms(object, ...))$rank
+  } else {
+    df.residual(vs_model(object, ...))
+  }
+}
+
+#' @export
+update.vs_selection <- function(object, ...) {
+  fail(
+    "unsupported",
+    "A selection has no call to update. Update the fit from {.fn vs_model}, or select again."
+  )
 }
 
 #' @rdname vs_terms
 #' @export
-augment.vs_selection <- function(x, newdata = NULL, ..., type = NULL) {
+augment.vs_selection <- function(x, newdata = NULL, ..., type = NULL, unseen = "error") {
+  newdata <- as_source(newdata)
   problem <- stage_problem(x, vs_terms(x, ...))
   rows <- problem$rows
   unpadded <- function(values) {
@@ -297,9 +365,21 @@ augment.vs_selection <- function(x, newdata = NULL, ..., type = NULL) {
       if (is.null(newdata) && !is.null(padding(rows))) take_rows(values, -padding(rows)) else values
     )
   }
-  fitted <- unpadded(predict(x, newdata, type = type, ...))
+  fitted <- unpadded(
+    if (identical(unseen, "error")) {
+      predict(x, newdata, type = type, ...)
+    } else {
+      predict(x, newdata, type = type, unseen = unseen, ...)
+    }
+  )
   if (!is.null(newdata)) {
-    return(revise(as.data.frame(newdata), .fitted = fitted))
+    # Of a sparse matrix, only the model's columns.
+    table <- dense_data(list(data = as.list(newdata)), problem$terms)
+    return(`attr<-`(
+      new_table(revise(Filter(Negate(is_sparse), table), .fitted = fitted)),
+      "row.names",
+      attr(newdata, "row.names") %||% seq_len(NROW(fitted))
+    ))
   }
   used <- intersect(
     variables_in(c(problem$terms$response, all_expressions(problem$terms))),

@@ -49,6 +49,12 @@ vs_metrics <- function(
   check_number(threshold, min = 0, max = 1)
   is_survival <- inherits(observed, "Surv")
   count <- if (is_survival) nrow(observed) else length(observed)
+  if (identical(family, "ordinal") || identical(family, "multinomial")) {
+    fail(
+      "unsupported",
+      "{.fn vs_metrics} takes two classes at most. {.fn vs_cv} scores models of more."
+    )
+  }
   if (count != length(predicted)) {
     fail(
       "argument",
@@ -91,7 +97,8 @@ vs_metrics <- function(
   }
   outcome <- list(
     response = if (is_survival) unclass(rows$y)[, ncol(rows$y)] else rows$y,
-    predicted = rows$p
+    predicted = rows$p,
+    is_certain = is_binary && any(rows$p %in% 0:1)
   )
   note <- missing_measures(outcome, values[names(values) != "r2"])
   new_table(c(list(n = length(rows$p)), as.list(values), if (!is.na(note)) list(note = note)))

@@ -138,6 +138,9 @@ coef.vs_stability <- function(object, ...) {
   need_samples(object)
   saved <- details(object)
   selection <- saved$selection
+  if (inherits(selection, "vs_pooled")) {
+    fail("unsupported", "A search of imputed data has frequencies, but no table of coefficients.")
+  }
   info <- resampling_input(selection, saved$groups)
   results <- silently(resample(
     info,

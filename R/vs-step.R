@@ -1,12 +1,12 @@
 #' A fast replacement for `step()`
 #'
-#' Takes the arguments of [step()], prints the same trace, and returns the same model. Only the
+#' Takes the arguments of [stats::step()], prints the same trace, and returns the same model. Only the
 #' final model is fitted by R. With `trace = 0`, most of a GLM's candidates are ruled out by a
 #' proven bound and never fitted.
 #'
 #' `vignette("step")` lists the few cases in which `step()` is at fault and the results differ.
 #'
-#' @param object An `lm`, `aov`, `glm` or `MASS::glm.nb()` fit: the model to start from.
+#' @param object A fitted model to start from. See [varselr-models] for those that R must refit.
 #' @param scope The largest model, as a formula or string, or a list with `lower` and `upper`. In
 #'   a formula, `.` means the terms of `object`.
 #' @param scale A number: the known variance, for Cp. Zero estimates it.
@@ -17,8 +17,9 @@
 #' @param steps A number: the most moves to make.
 #' @param k A number: the penalty for each coefficient. `log(n)` gives BIC.
 #' @param ... Must be empty.
-#' @param test `"F"`, `"Chisq"` or `"LRT"` adds that test to each printed table.
-#' @returns The chosen model, with the path in `$anova` and any kept values in `$keep`.
+#' @param test `"F"`, `"Chisq"`, `"LRT"` or, for a `glm`, `"Rao"` adds that test to each table.
+#' @returns The chosen model, with the path in `$anova` and any kept values in `$keep`. An S4
+#'   fit has them as attributes.
 #' @seealso [vs_stepwise()], which returns the path as a data frame and has more criteria.
 #' @examples
 #' fit <- vs_step(lm(mpg ~ wt + hp + qsec + drat, mtcars))

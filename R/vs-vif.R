@@ -5,7 +5,8 @@ vif_thresholds <- c(moderate = 1 / (1 - 0.7), high = 10)
 #' A term's VIF is `1/(1 - R^2)`, where `R^2` is from regressing it on the other terms and an
 #' intercept, whether or not the formula has one. A term with several columns gets the generalised
 #' VIF of Fox and Monette. For a GLM, rows are weighted by the fit's working weights. For least
-#' squares the formula needs no response.
+#' squares the formula needs no response. For a Cox, ordinal or multinomial model, and any other fit
+#' that has [vcov()], VIFs come from the covariance of the terms' coefficients.
 #'
 #' @inheritParams varselr-models
 #' @returns A data frame with a row for each term.
@@ -120,7 +121,8 @@ vif_of_fit <- function(fit) {
     name <- sub("\\.[0-9]+$", "", name)
     matches <- function(term) {
       variables <- names(terms$variables)[term]
-      smooth <- sub(",[^,]*=.*\\)$", ")", gsub(" ", "", variables))
+      # mgcv names a smooth without its settings, and fixest writes `i(f)` as `f::level`.
+      smooth <- sub("^i\\(([^,)]*).*", "\\1::", sub(",[^,]*=.*\\)$", ")", gsub(" ", "", variables)))
       parts <- if (length(term) == 1) name else strsplit(name, "(?<!:):(?!:)", perl = TRUE)[[1]]
       is_own <- length(parts) == length(term) &&
         all(startsWith(parts, variables) | startsWith(parts, smooth))

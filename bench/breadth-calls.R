@@ -10,6 +10,9 @@ breadth_inputs <- function(shape) {
   refit <- function(formula = y ~ ., rows = d) {
     stopifnot(!is_wide || !"." %in% all.vars(formula))
     environment(formula) <- environment()
+    if (identical(family, "cox")) {
+      return(survival::coxph(formula, rows, model = TRUE))
+    }
     if (is.null(family)) lm(formula, rows, weights = w) else glm(formula, family, rows, weights = w)
   }
   columns <- function() model.matrix(y ~ ., d)[, -1]
@@ -21,7 +24,7 @@ breadth_inputs <- function(shape) {
     found
   }
   by_glmnet <- function(alpha) {
-    name <- c(family$family, "gaussian")[[1]]
+    name <- if (is.character(family)) family else c(family$family, "gaussian")[[1]]
     glmnet::cv.glmnet(columns(), na.omit(d)$y, w, family = name, alpha = alpha)
   }
   by_lmsubsets <- function(search) {
@@ -37,6 +40,10 @@ breadth_inputs <- function(shape) {
   later("chosen_fit", refit(formula(chosen)))
   later("lasso", from_formula(vs_lasso))
   later("ranked", vs_importance(chosen))
+  later("shaped", from_formula(vs_shape))
+  later("validated", vs_cv(chosen))
+  later("stable", vs_stability(chosen, 10, method = "bootstrap"))
+  later("ranking", vs_subsets(chosen, nbest = 50, by = "overall"))
   later("scaled", vs_normalize(d))
   later("chunks", split(cbind(d, w = if (is.null(w)) 1 else w), seq_len(nrow(d)) > nrow(d) / 2))
   later("compressed", vs_compress(y ~ . - w, chunks, weights = w, folds = 1))
@@ -105,9 +112,65 @@ calls <- list(
       by_leaps("forward")
     }
   ),
+  shape = alist(from_formula(vs_shape), refit()),
+  `shape, curves` = alist(from_formula(vs_shape, form = "curves"), refit()),
+  `shape, predict` = alist(predict(shaped, d), predict(chosen_fit, d)),
+  bands = alist(vs_bands(d$X1, -2:2), cut(d$X1, c(-Inf, -2:2, Inf))),
+  groups = alist(vs_groups(d$X1 > 0, list("TRUE", "FALSE"))),
+  curve = alist(vs_curve(d$X1, knots = -2:2), splines::ns(d$X1, knots = -1:1)),
+  interactions = alist(vs_interactions(chosen), refit(update(formula(chosen), ~ .^2))),
+  effects = alist(vs_effects(chosen)),
+  `cv, bootstrap` = alist(
+    vs_cv(chosen, method = "bootstrap", times = 10),
+    for (i in 1:10) {
+      by_leaps("forward")
+    }
+  ),
+  `cv, group` = alist(vs_cv(chosen, group = seq_len(nrow(d)) %/% 3)),
+  `cv, time` = alist(vs_cv(chosen, time = seq_len(nrow(d)) %% 4)),
+  `cv, list` = alist(vs_cv(list(a = chosen, b = chosen))),
+  calibration = alist(vs_calibration(validated)),
+  size = alist(
+    vs_size(chosen),
+    for (i in 1:10) {
+      by_leaps("forward")
+    }
+  ),
+  `stability, coef` = alist(
+    coef(stable),
+    for (i in 1:10) {
+      by_leaps("forward")
+    }
+  ),
+  average = alist(
+    vs_average(ranking),
+    for (i in seq_len(nrow(ranking))) {
+      refit(formula(chosen))
+    }
+  ),
+  logLik = alist(logLik(chosen), logLik(refit(formula(chosen)))),
+  augment = alist(augment(chosen), broom::augment(chosen_fit)),
+  recipe = alist(recipes::prep(step_varselr(recipes::recipe(d[2:1]), "X1", outcome = "y"))),
+  report = alist(vs_report(chosen, tempfile(fileext = ".html"))),
   normalize = alist(vs_normalize(d), scale(as.matrix(Filter(is.numeric, d)))),
   `normalize, predict` = alist(predict(scaled, d), scale(as.matrix(Filter(is.numeric, d)))),
   metrics = alist(vs_metrics(d$y, d$X2), caret::postResample(d$X2, d$y)),
   compress = alist(vs_compress(y ~ . - w, chunks, weights = w, folds = 1), qr(columns())),
   `forward, summary` = alist(vs_forward(compressed))
+)
+
+# Those that are timed on a million rows, where the peers would take minutes.
+large_calls <- c(
+  "criteria",
+  "vif",
+  "screen",
+  "forward",
+  "backward",
+  "coef",
+  "predict",
+  "summary",
+  "glance",
+  "audit",
+  "shape",
+  "effects"
 )

@@ -34,6 +34,14 @@ shapes <- list(
     d <- with_factors(synthetic(5000 * times, 6, 17, respond = function(signal) signal / 3), 8)
     list(data = transform(d, y = rpois(nrow(d), exp(y - 1))), family = poisson())
   },
+  survival = function(times) {
+    d <- with_factors(synthetic(2000 * times, 8, 19), 4)
+    ends <- rexp(nrow(d), exp(d$y / 2))
+    list(data = transform(d, y = survival::Surv(pmin(ends, 2), ends < 2)), family = "cox")
+  },
+  million = function(times) {
+    list(data = transform(portfolio(1e5 * times, 20), f1 = NULL, years = NULL), family = poisson())
+  },
   wide = function(times) list(data = synthetic(40 * times, 2000, 18))
 )
 
@@ -50,6 +58,9 @@ quick_time <- function(expr, env) {
 grDevices::pdf(NULL)
 for (shape in names(shapes)) {
   names <- grep(pattern, paste(shape, names(calls)))
+  if (shape == "million") {
+    names <- intersect(names, match(large_calls, names(calls)))
+  }
   if (length(names) == 0) {
     next
   }
@@ -57,7 +68,7 @@ for (shape in names(shapes)) {
   for (name in names(calls)[names]) {
     ours <- vapply(inputs, quick_time, 1, expr = calls[[name]][[1]])
     # A peer that fails, on aliased or wide data, has no time.
-    theirs <- if (!is.na(ours[[1]]) && length(calls[[name]]) > 1) {
+    theirs <- if (!is.na(ours[[1]]) && length(calls[[name]]) > 1 && shape != "million") {
       tryCatch(quick_time(calls[[name]][[2]], inputs[[1]]), error = function(error) NA)
     }
     cat(sprintf(

@@ -1,3 +1,4 @@
+options(cli.progress_show_after = Inf)
 pattern <- c(commandArgs(trailingOnly = TRUE), "")[[1]]
 
 # The value of `run()` and its median time in seconds. Quick calls are repeated for `seconds`.

@@ -1,6 +1,7 @@
 # How often the defaults admit noise or miss a real term, and how often vs_infer() rejects a true
 # null. Usage: Rscript bench/rates.R [data sets]
 library(varselr)
+options(cli.progress_show_after = Inf)
 sets <- as.integer(c(commandArgs(trailingOnly = TRUE), 200)[[1]])
 rows <- 1000
 
@@ -20,6 +21,10 @@ scenarios <- list(
   scenario("Inverse Gaussian", inverse.gaussian("log"), function(signal) {
     statmod::rinvgauss(rows, exp(signal), 1)
   }),
+  scenario("Cox, 40% censored", "cox", function(signal) {
+    times <- rexp(rows, exp(signal))
+    survival::Surv(pmin(times, 1), times < 1)
+  }),
   scenario("Tweedie, 90% zeros", statmod::tweedie(1.5, 0), function(signal) {
     rgamma(rows, 2 * rpois(rows, exp(signal / 2 - 2.3)), exp(-signal / 2))
   })
@@ -34,6 +39,7 @@ one_set <- function(seed, scenario) {
   noise <- function(selection) sum(vs_terms(selection) != "X1") / 8
   lasso <- select(vs_lasso)
   tests <- vs_infer(chosen, 20)
+  shaped <- select(vs_shape, form = c(X2 = "curves", X3 = "curves"))
   c(
     noise(chosen),
     !"X1" %in% vs_terms(chosen),
@@ -41,11 +47,14 @@ one_set <- function(seed, scenario) {
     noise(lasso),
     !"X1" %in% vs_terms(lasso),
     any(tests$p_value[tests$term != "X1"] < 0.05),
-    tests$p_value[tests$term == "X1"] >= 0.05
+    tests$p_value[tests$term == "X1"] >= 0.05,
+    noise(shaped),
+    !"X1" %in% vs_terms(shaped),
+    any(vs_interactions(select(vs_backward, include = ~.))$kept)
   )
 }
 
 for (own in scenarios) {
-  rates <- rowMeans(suppressMessages(vapply(seq_len(sets), one_set, numeric(7), own)))
+  rates <- rowMeans(suppressMessages(vapply(seq_len(sets), one_set, numeric(10), own)))
   cat("|", own$name, "|", paste0(round(100 * rates), "% |"), "\n")
 }

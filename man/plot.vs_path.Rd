@@ -16,7 +16,7 @@
 }
 \description{
 Draws the criterion at each step, with each move on the axis. Faint points are the moves that
-were rejected: for a GLM, those that had to be fitted. A long path labels as many moves as fit.
+were rejected: on large data, those that were fitted. A long path labels as many moves as fit.
 }
 \examples{
 plot(vs_backward(mpg ~ ., mtcars))

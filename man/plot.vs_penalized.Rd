@@ -19,7 +19,8 @@ norm. The ten largest terms are labelled.}
 \code{x}, invisibly.
 }
 \description{
-The penalty weakens from left to right, and the dashed line is the chosen \code{lambda}.
+The penalty weakens from left to right, and the top axis counts the terms. The dashed line is the
+chosen \code{lambda}, and the dotted one has the least error.
 }
 \examples{
 lasso <- vs_lasso(mpg ~ ., mtcars)

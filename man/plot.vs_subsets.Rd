@@ -5,7 +5,7 @@
 \alias{plot.vs_best}
 \title{Plot best subsets}
 \usage{
-\method{plot}{vs_subsets}(x, type = c("criterion", "terms"), n = 25, ...)
+\method{plot}{vs_subsets}(x, type = c("criterion", "terms"), n = 25, ..., criterion = NULL)
 
 \method{plot}{vs_best}(x, ...)
 }
@@ -17,6 +17,9 @@
 \item{n}{The most models in the grid of terms: a whole number up to 40.}
 
 \item{...}{Passed to \code{\link[=plot.default]{plot.default()}}.}
+
+\item{criterion}{A string: what to plot in place of the search's own criterion, such as \code{"BIC"},
+\code{"Cp"}, \code{"adjR2"}, \code{"R2"} or \code{"RSS"}. The models are still those of the table.}
 }
 \value{
 \code{x}, invisibly.

@@ -16,7 +16,7 @@
 \method{tidy}{vs_selection}(x, ..., conf.int = FALSE, conf.level = 0.95)
 }
 \arguments{
-\item{...}{\code{n_terms} or \code{criterion}, as in \code{\link[=vs_terms]{vs_terms()}}.}
+\item{...}{Picks a model, as in \code{\link[=vs_terms]{vs_terms()}}.}
 
 \item{parm}{The names or numbers of some coefficients. By default, all.}
 
@@ -39,7 +39,8 @@ on millions of rows. They take no account of the selection, and so overstate the
 \details{
 A GLM's confidence limits come from its profile likelihood, as in \code{\link[=confint]{confint()}}. R interpolates
 them, so they may differ in the fourth digit. A limit that does not exist is \code{NA}. Each takes a
-few passes over the rows, so on large data name the coefficients that you need.
+few passes over the rows, so on large data name the coefficients that you need. Those of Cox, ordinal
+and multinomial models are Wald's.
 }
 \examples{
 path <- vs_backward(am ~ wt + hp, mtcars, family = binomial())

@@ -6,7 +6,7 @@
 \alias{varselr-package}
 \title{varselr: Fast and Exact Variable Selection for Regression}
 \description{
-Chooses the variables of linear and generalised linear models by collinearity screening, by forward, backward, stepwise and exact best-subset searches, by the lasso, or by their importance in a linear model, forest or network. Repeats a whole selection on samples of the rows for cross-validation, stability and valid p-values, the last as in Meinshausen, Meier and Buehlmann (2009) \doi{10.1198/jasa.2009.tm08647}. Least squares also runs on data larger than memory. Calls look like lm(), terms move whole and respect their hierarchy, and results are data frames. The numerical work is done in 'Rust'.
+Chooses the variables of linear, generalised linear, Cox, ordinal and multinomial models by collinearity screening, by forward, backward, stepwise and exact best-subset searches, by the lasso, or by their importance in a linear model, forest or network. Also chooses each term's bands, groups or curve. Repeats a whole selection on samples of the rows for cross-validation, stability and valid p-values, the last as in Meinshausen, Meier and Buehlmann (2009) \doi{10.1198/jasa.2009.tm08647}. Some models also run on data larger than memory. Calls look like lm(), terms move whole and respect their hierarchy, and results are data frames. The numerical work is done in 'Rust'.
 }
 \section{Options}{
 

@@ -18,7 +18,8 @@ decreasing link, such as Gamma's inverse, it is opposite to the effect on the me
 \value{
 A data frame with a row for each candidate: \code{term}, \code{kept}, \code{stage} (its number and
 name), \code{reason}, \code{sign} (in the chosen model), \code{expected_sign}, and \code{flag}, which is \code{TRUE}
-where the two signs differ.
+where the two signs differ. The numbers in the reason are columns too: the \code{step} or rank, and
+the \code{value} of a \code{measure}.
 }
 \description{
 Lists every original candidate of a selection, with the stage of the chain that decided it.

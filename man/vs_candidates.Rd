@@ -12,7 +12,7 @@ vs_candidates(path)
 \value{
 A data frame with a row for each move considered, including those of the last round,
 in which none was chosen. \code{step} is the step that the move would have been, and \code{chosen} says
-whether it was. The other columns are as in the path.
+whether it was. The other columns are as in the path, with \code{error} if R could not fit a move.
 }
 \description{
 The moves that a search considered

@@ -17,8 +17,9 @@ vs_compress(
 \arguments{
 \item{formula}{A formula. Its variables must be columns of the data.}
 
-\item{source}{An Arrow dataset, table or query; a DBI result that has not been fetched; a vector
-or list of chunk names for \code{read}; or a list of data frames.}
+\item{source}{An Arrow dataset, table or query; a dbplyr table; a DBI result that has not been
+fetched; a vector or list of chunk names for \code{read}; or a list of data frames. Give DuckDB's
+data as a dbplyr table, as it holds a whole DBI result in memory.}
 
 \item{read}{A function that takes one element of \code{source} and returns a data frame.}
 
@@ -31,7 +32,7 @@ or list of chunk names for \code{read}; or a list of data frames.}
 \item{folds}{The folds for \code{\link[=vs_lasso]{vs_lasso()}} and \code{\link[=vs_ridge]{vs_ridge()}}: their number, or an expression in the
 columns that gives each row's fold id. At most 100. In a chunk of 10,000 rows or more, random
 folds are dealt in short runs of rows. With 1 the summary is smallest, and cannot
-be cross-validated.}
+be cross-validated. That is the default for a GLM, whose cells each fold multiplies.}
 }
 \value{
 A data frame with a row for each \code{term} and its number of columns, \code{df}, which holds the
@@ -56,7 +57,11 @@ A chunk that cannot be read or used stops the job, and the error names it.
 With a \code{family}, the rows that share their terms' values are summed into one cell. Deviances,
 criteria, dispersions and standard errors are still those of the rows. The family may be Poisson,
 binomial, their quasi forms, negative binomial or Tweedie. For a Gamma model, use
-\code{statmod::tweedie(2, 0)}. The lasso and ridge need the rows.
+\code{statmod::tweedie(2, 0)}. The lasso and ridge need \code{folds}.
+
+Arrow, or the database behind a dbplyr table, does the grouping, which is far quicker. The rows
+are read instead if folds are dealt at random, if the weights are an expression or a binomial's
+trials, or if few rows share their values.
 
 With a log link, Poisson and Tweedie offsets are summed too. In other models each value of the
 offset makes cells of its own. The limit is a million cells, so band numbers with \code{cut()} or

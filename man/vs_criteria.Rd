@@ -11,6 +11,7 @@ vs_criteria(
   full = NULL,
   sigma2 = NULL,
   family = NULL,
+  ties = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -23,8 +24,8 @@ vs_criteria(
 \item{formula}{A formula, a fitted model or a selection, or a list of them. They must share
 their response, weights and family.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -33,7 +34,10 @@ default, the model with all the listed terms. A lone model has no default, so it
 
 \item{sigma2}{A number: \code{s2} itself, in place of \code{full}.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -59,7 +63,7 @@ Scores one model, or several on the rows that they have in common.
 \code{n} is the number of rows with positive weight, and \code{k} the number of estimated coefficients,
 the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{lll}{
    Name \tab Least squares \tab GLM \cr
-   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[=step]{step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
+   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[stats:step]{stats::step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
    \code{"BIC"} \tab \verb{n log(RSS/n) + k log n} \tab \code{extractAIC(fit, k = log(n))} \cr
    \code{"AICc"} \tab \verb{AIC + 2K(K + 1)/(n - K - 1)} \tab the same \cr
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr

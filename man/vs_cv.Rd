@@ -2,46 +2,73 @@
 % Please edit documentation in R/vs-cv.R
 \name{vs_cv}
 \alias{vs_cv}
+\alias{predict.vs_cv}
 \alias{summary.vs_cv}
 \title{Cross-validate a whole selection}
 \usage{
-vs_cv(selection, folds = 10, ..., repeats = 1, threshold = 0.5)
+vs_cv(
+  selection,
+  folds = 10,
+  ...,
+  method = c("folds", "bootstrap"),
+  repeats = 1,
+  times = 200,
+  group = NULL,
+  time = NULL,
+  threshold = 0.5
+)
+
+\method{predict}{vs_cv}(object, ...)
 
 \method{summary}{vs_cv}(object, ...)
 }
 \arguments{
-\item{selection}{A \link[=vs_terms]{selection}.}
+\item{selection}{A \link[=vs_terms]{selection}. For \code{vs_cv()} also a fitted model, or a named list of
+either, on the same rows, to compare on the same folds.}
 
-\item{folds}{A number of folds, or a fold id for each row, such as a group that must stay
-together. Folds are stratified for a binomial response.}
+\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or class.}
 
 \item{...}{Must be empty.}
 
+\item{method}{\code{"folds"} or \code{"bootstrap"}.}
+
 \item{repeats}{A whole number, up to 1,000: how many times to draw the folds.}
+
+\item{times}{A whole number of bootstrap samples.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together. By default, any that the selection was given.}
+
+\item{time}{The same, for each row's period or date.}
 
 \item{threshold}{A number: an event is predicted when its probability exceeds this.}
 
 \item{object}{The result of \code{vs_cv()}.}
 }
 \value{
-A data frame with a row for each fold. Means are weighted by the prior weights.
+A data frame with a row for each fold, period or bootstrap sample.
 \itemize{
 \item \code{fold}, its \code{n} rows, and the \code{n_terms} and \code{model} chosen without it.
-\item \code{mse}, \code{rmse} and \code{mae}. A GLM has the mean \code{deviance} too, and a binomial one \code{accuracy},
-\code{precision}, \code{recall} and \code{f1}.
+\item The measures. One that a fold cannot have is \code{NA}, and \code{note} says why.
 \item \code{null_mse}, or \code{null_deviance}: that of the model with no terms, fitted without the fold.
 \code{r2} is the share of it that the chosen model removes, and can be negative.
 \item \code{unseen}; \code{repetition} if there are several; and \code{error}, if any fold failed.
 }
 
-\code{summary()} gives the measures over all the held-out rows, beside those of the null model and
-the \code{apparent} ones of the selected model on its own rows.
+\code{summary()} gives the measures over all the held-out rows, or as corrected, beside those of the
+null model and the \code{apparent} ones of the selected model on its own rows. \code{predict()} gives each
+row's held-out prediction, as \code{\link[=fitted]{fitted()}} would.
+
+For a list, the table begins with \code{selection}, and \code{predict()} has a column for each. \code{summary()}
+has each \code{selection} and \code{measure}, its \code{value}, its \code{difference} from the first selection's, and
+the \code{std_error} of that from the paired folds. Folds share training rows, so that is a rough guide.
+Deviances of different distributions are left out.
 }
 \description{
 Repeats every stage of a selection without each fold, fits the chosen terms, and predicts the
 fold. Unlike the selected model's own fit, or a cross-validation of its formula, this estimates
 how well the \emph{procedure} predicts new rows. A last stage that is a lasso or ridge predicts with
-its penalised coefficients, and any other with the linear model or GLM of its terms.
+its penalised coefficients, and any other with the ordinary fit of its terms.
 }
 \section{How a selection is repeated}{
 
@@ -73,11 +100,34 @@ A held-out row with a level that the training rows lack is predicted as if it ha
 frequent level. The column \code{unseen} counts such rows.
 }
 
+\section{Measures}{
+
+These are the measures of \code{\link[=vs_metrics]{vs_metrics()}} for the family, with the prior weights. Gini's index
+orders rows by their rate and weighs them by the exposure in their offset. A Cox model has the
+mean \code{deviance} of its partial likelihood, and \code{concordance}. An ordinal or multinomial one has
+\code{deviance}, \code{accuracy} and \code{brier}. Overall values pool the held-out predictions of each
+repetition, so a Cox model's deviance is larger there than in a fold, whose risk sets are small.
+}
+
+\section{Other kinds of validation}{
+
+\code{method = "bootstrap"} repeats the selection on bootstrap samples, and takes from each apparent
+measure the mean of how much better a sample's model does on that sample than on all the rows. It
+varies less than folds do, but stays optimistic where a model can nearly memorise its rows.
+
+With \code{time}, each period is predicted from those before it. More than \code{folds + 1} periods are
+joined into that many, of about equal size. A \code{group} that is in a period is left out of its past.
+}
+
 \examples{
 set.seed(1)
 noise <- data.frame(y = rnorm(100), matrix(rnorm(100 * 30), 100))
 vs_cv(vs_stepwise(y ~ ., noise))
+
+births <- vs_backward(low ~ . - bwt, MASS::birthwt, family = binomial())
+vs_cv(births, method = "bootstrap")
+vs_cv(list(backward = births, smoking = glm(low ~ smoke, binomial, MASS::birthwt)))
 }
 \seealso{
-\code{\link[=vs_stability]{vs_stability()}}, \code{\link[=vs_infer]{vs_infer()}} and \code{\link[=plot.vs_cv]{plot.vs_cv()}}.
+\code{\link[=vs_calibration]{vs_calibration()}}, \code{\link[=vs_stability]{vs_stability()}}, \code{\link[=vs_infer]{vs_infer()}} and \code{\link[=plot.vs_cv]{plot.vs_cv()}}.
 }

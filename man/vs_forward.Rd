@@ -14,6 +14,7 @@ vs_forward(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -26,6 +27,8 @@ vs_forward(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -42,6 +45,7 @@ vs_backward(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -54,6 +58,8 @@ vs_backward(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -71,6 +77,7 @@ vs_stepwise(
   include = NULL,
   exclude = NULL,
   from = NULL,
+  signs = NULL,
   max_terms = NULL,
   target = NULL,
   min_improvement = 0,
@@ -83,6 +90,8 @@ vs_stepwise(
   threshold = 0.5,
   trace = FALSE,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -92,19 +101,19 @@ vs_stepwise(
 )
 }
 \arguments{
-\item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
+\item{formula}{A formula; a fitted model, which supplies its terms, rows,
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
 \item{criterion}{A string, in any letter case: \code{"AIC"}, \code{"BIC"}, \code{"Cp"}, \code{"PRESS"}, \code{"AICc"},
 \code{"EBIC"}, \code{"adjR2"}, \code{"QAIC"}, \code{"QBIC"}, \code{"p"}, \code{"MSE"}, \code{"MAE"}, \code{"deviance"}, \code{"precision"},
-\code{"recall"} or \code{"F1"}. The default is \code{"AIC"}, or for a Gamma or inverse Gaussian model
-\code{"QAIC"}. See \link{varselr-models} for overdispersed counts.}
+\code{"recall"}, \code{"F1"}, \code{"AUC"} or \code{"Brier"}. The default is \code{"AIC"}, or for a Gamma or inverse
+Gaussian model \code{"QAIC"}. See \link{varselr-models} for overdispersed counts.}
 
 \item{include}{Terms that are always in the model, with their margins: labels or a one-sided
 formula.}
@@ -114,6 +123,9 @@ formula.}
 \item{from}{The terms to start from. By default, \code{vs_backward()} starts from all the candidates
 and \code{vs_forward()} from \code{include}. \code{vs_stepwise()} starts from a fitted model's terms if given
 one, and otherwise from \code{include}.}
+
+\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other sign.
+A search drops such a term at once, and makes no move that would turn it.}
 
 \item{max_terms}{The most terms in the model: a whole number. A larger start is cut down to it.
 By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
@@ -142,7 +154,13 @@ frame of held-out rows, or \code{"training"}.}
 
 \item{trace}{\code{TRUE} prints each round's candidates, the move, and why the search stopped.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -174,14 +192,14 @@ does both.
 A term that adds nothing to the rank is dropped at once and never added. Ties go to the current
 model, then to drops, then to the earlier term. No search returns to a model that it has left.
 
-In a GLM most candidates are ruled out by a proven bound on their deviance, without a fit. The
+In a GLM, Cox, ordinal or multinomial model, most candidates are ruled out by a proven bound. The
 moves are those that fitting them all would give. \code{trace = TRUE} and \code{\link[=vs_candidates]{vs_candidates()}} fit them
 all, and so take longer.
 }
 \section{P-values}{
 
 \code{criterion = "p"} tests each move: by the likelihood ratio for
-binomial, Poisson and negative binomial models, and otherwise by an F test on the larger model's
+a model with no dispersion to estimate, and otherwise by an F test on the larger model's
 Pearson dispersion, as \code{\link[=anova.glm]{anova.glm()}} does. Moves are
 ranked by log p, so tiny p-values stay distinct. A stepwise search makes every drop that is due
 before it adds a term. A path's \code{value} is the p-value of its move.
@@ -189,10 +207,11 @@ before it adds a term. A path's \code{value} is the p-value of its move.
 
 \section{Accuracy}{
 
-\code{"MSE"}, \code{"MAE"} and \code{"deviance"} are weighted means over the predicted rows. \code{"precision"},
+\code{"MSE"}, \code{"MAE"}, \code{"Brier"} and \code{"deviance"} are weighted means over the predicted rows. \code{"AUC"}
+pools the pairs within each fold. \code{"precision"},
 \code{"recall"} and \code{"F1"} pool those rows' counts, are 0 where undefined (see \code{\link[=vs_metrics]{vs_metrics()}}), and
-are better when larger. Folds are drawn once from R's generator, stratified for a binomial
-response. Spline knots come from all the rows. A level that a fold's training rows lack
+are better when larger. Folds are drawn once from R's generator, stratified by event or
+class. Spline knots come from all the rows. A level that a fold's training rows lack
 is scored as their most frequent one. The search itself tunes the
 measure, so the chosen model's value is optimistic.
 
@@ -205,7 +224,7 @@ it lowers AIC. A message says so if the search ends that way.
 \code{n} is the number of rows with positive weight, and \code{k} the number of estimated coefficients,
 the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{lll}{
    Name \tab Least squares \tab GLM \cr
-   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[=step]{step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
+   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[stats:step]{stats::step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
    \code{"BIC"} \tab \verb{n log(RSS/n) + k log n} \tab \code{extractAIC(fit, k = log(n))} \cr
    \code{"AICc"} \tab \verb{AIC + 2K(K + 1)/(n - K - 1)} \tab the same \cr
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr
@@ -241,5 +260,5 @@ vs_backward(mpg ~ wt + hp + qsec + drat, mtcars, criterion = "BIC", trace = TRUE
 vs_stepwise(breaks ~ wool * tension, warpbreaks, family = poisson())
 }
 \seealso{
-\code{\link[=vs_candidates]{vs_candidates()}}, \code{\link[=plot.vs_path]{plot.vs_path()}}, and \code{\link[=vs_step]{vs_step()}} for a drop-in for \code{\link[=step]{step()}}.
+\code{\link[=vs_candidates]{vs_candidates()}}, \code{\link[=plot.vs_path]{plot.vs_path()}}, and \code{\link[=vs_step]{vs_step()}} for a drop-in for \code{\link[stats:step]{stats::step()}}.
 }

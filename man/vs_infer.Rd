@@ -4,14 +4,18 @@
 \alias{vs_infer}
 \title{P-values that are valid after selection}
 \usage{
-vs_infer(selection, times = 50, ...)
+vs_infer(selection, times = 50, ..., group = NULL)
 }
 \arguments{
-\item{selection}{A \link[=vs_terms]{selection}.}
+\item{selection}{A \link[=vs_terms]{selection}. For \code{vs_cv()} also a fitted model, or a named list of
+either, on the same rows, to compare on the same folds.}
 
 \item{times}{A whole number of splits.}
 
 \item{...}{Must be empty.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together. By default, any that the selection was given.}
 }
 \value{
 A data frame with a row for each candidate, the smallest p-value first: \code{term}, \code{df}
@@ -30,12 +34,16 @@ chosen terms. Any other term gets 1, as do all in a split that fails. The combin
 \itemize{
 \item log(0.05)\verb{times the least, over}g\verb{above 0.05, of the}g\verb{quantile divided by}g`.
 }
+
+With a \code{group}, the halves part whole groups. A term then gets the larger of that p-value and one
+from cluster-robust errors, which allows for few groups. It needs more groups than the term has
+coefficients.
 }
 \section{Assumptions}{
 
 Rejecting where \code{p_value} is under 0.05 gives at most a 5\% chance of any false rejection, if:
 \itemize{
-\item the rows are independent, and the model with all the candidates is right;
+\item the rows or groups are independent, and the model with all the candidates is right;
 \item the selection, on half of the rows, keeps every term that has an effect. If it misses one, a
 term that is correlated with it can inherit the effect, so prefer a generous criterion;
 \item each test is valid on half of the rows, which for a GLM needs many more rows than coefficients.

@@ -14,9 +14,12 @@ vs_lasso(
   folds = 10,
   rule = c("paired", "1se", "min"),
   penalty_factor = NULL,
+  signs = NULL,
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -36,6 +39,8 @@ vs_ridge(
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -45,12 +50,12 @@ vs_ridge(
 )
 }
 \arguments{
-\item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
+\item{formula}{A formula; a fitted model, which supplies its terms, rows,
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -60,8 +65,8 @@ formula's environment.}
 or the name of a \code{rule}; by default the chosen one. One that is not on the path is fitted
 exactly.}
 
-\item{folds}{A number of folds, or a fold id for each row. Folds are stratified for a binomial
-response.}
+\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or
+class.}
 
 \item{rule}{\code{"paired"} chooses the largest \code{lambda} that is not clearly worse than the best: its
 extra error is within one standard error of that difference, taken fold by fold. \code{"1se"} uses
@@ -74,11 +79,19 @@ where the dispersion is known, and \verb{n log(deviance)} otherwise.}
 \item{penalty_factor}{Positive numbers, named by terms, that multiply those terms' penalties. The
 other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the columns.}
 
+\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other sign.}
+
 \item{include}{Terms that are not penalised, with their margins: labels or a one-sided formula.}
 
 \item{exclude}{Terms that are never considered, nor are their interactions.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -115,6 +128,7 @@ coefficient of the standardised variable.
 \item Ridge charges a factor for the squares of its levels' effects about their mean, as a random
 effect does, so a thin level shrinks more than a thick one. With equal levels that is \verb{|b|^2}.
 \item \code{s} is the standard deviation of the response for least squares, and 1 for a GLM.
+\item In a multinomial model, \code{b} has each class's effect about their mean, and \code{d} counts all but one.
 \item The intercept and \code{include} terms are not penalised. If they have \code{k} of the \code{p} columns,
 \code{lambda} is multiplied by \code{p/(p - k)}.
 }

@@ -4,33 +4,64 @@
 \alias{vs_metrics}
 \title{Accuracy of predictions}
 \usage{
-vs_metrics(observed, predicted, ..., threshold = 0.5)
+vs_metrics(
+  observed,
+  predicted,
+  ...,
+  weights = NULL,
+  family = NULL,
+  exposure = NULL,
+  threshold = 0.5
+)
 }
 \arguments{
-\item{observed}{A numeric or logical vector, or a factor with two levels.}
+\item{observed}{A numeric or logical vector, a factor with two levels, or a \code{\link[survival:Surv]{survival::Surv()}}.}
 
-\item{predicted}{A vector as long: numbers, or for a binary outcome probabilities or classes.}
+\item{predicted}{A vector as long, on the scale of the response: numbers, or for a binary outcome
+probabilities or classes.}
 
 \item{...}{Must be empty.}
+
+\item{weights}{Numbers: each row's weight.}
+
+\item{family}{A family, as in \code{\link[=glm]{glm()}}.}
+
+\item{exposure}{Numbers: each row's exposure, if \code{observed} and \code{predicted} are totals over it. For
+rates, give it as \code{weights} instead.}
 
 \item{threshold}{A number: an event is predicted when its probability exceeds this.}
 }
 \value{
-A data frame with one row: \code{n}, \code{mse}, \code{rmse}, \code{mae} and \code{r2}, or \code{n}, \code{accuracy},
-\code{precision}, \code{recall} and \code{f1}. \code{r2} is 1 less the MSE over that of the observed mean, and is
-\code{NA} if \code{observed} is constant.
+A data frame with one row: \code{n} and the measures.
 }
 \description{
-Scores predictions of a number, or of one of two outcomes. Pairs with a missing value are left
-out, with a message.
+Scores predictions of a number, of one of two outcomes, of a count or amount, or of survival. Pairs
+with a missing value are left out, with a message.
 }
 \details{
-The outcome is binary if \code{observed} is logical or a factor, or if it is all 0 and 1 and
-\code{predicted} lies between them. As in \code{\link[=glm]{glm()}}, the event is \code{TRUE}, 1, or a factor's second level.
-Precision is 0 when no event is predicted, recall is 0 when none occurs, and F1 is 0 when either
-is.
+With no \code{family}, the outcome is binary if \code{observed} is logical or a factor, or if it is all 0 and 1
+and \code{predicted} lies between them. As in \code{\link[=glm]{glm()}}, the event is \code{TRUE}, 1, or a factor's second level.
 }
+\section{Measures}{
+
+Each takes the weights, and a tie in the predictions counts half. One that the rows cannot have, such
+as \code{auc} with one class, is \code{NA}, and a column \code{note} says why.
+\itemize{
+\item \strong{Numbers:} \code{mse}, \code{rmse}, \code{mae}, and \code{r2}, which is 1 less the MSE over that of the observed mean.
+\item \strong{Two outcomes:} \code{accuracy}, \code{precision}, \code{recall} and \code{f1}, which are 0 where undefined; \code{auc};
+\code{brier}; \code{calibration_intercept}, from a model with the linear predictor as its offset; and
+\code{calibration_slope}, from one with it as the only term. A \code{family} adds the mean \code{deviance}.
+\item \strong{Counts and amounts,} with a \code{family}: those of numbers, the mean \code{deviance}, \code{actual_expected},
+which is the ratio of the totals, and \code{gini}. With the rows in order of predicted rate, that is twice
+the area between the diagonal and the curve of cumulative outcome against cumulative exposure.
+\item \strong{Survival:} Harrell's \code{concordance}, where a higher prediction is a higher risk.
+}
+}
+
 \examples{
 vs_metrics(mtcars$mpg, fitted(lm(mpg ~ wt, mtcars)))
 vs_metrics(mtcars$am, fitted(glm(am ~ wt, binomial, mtcars)))
+
+fit <- glm(Claims ~ Age + offset(log(Holders)), poisson, MASS::Insurance)
+with(MASS::Insurance, vs_metrics(Claims, fitted(fit), family = poisson(), exposure = Holders))
 }

@@ -14,6 +14,8 @@ vs_screen(
   include = NULL,
   exclude = NULL,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -23,12 +25,12 @@ vs_screen(
 )
 }
 \arguments{
-\item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
+\item{formula}{A formula; a fitted model, which supplies its terms, rows,
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -45,7 +47,13 @@ formula.}
 
 \item{exclude}{Terms that are never considered, nor are their interactions.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 

@@ -3,14 +3,24 @@
 \name{vs_stability}
 \alias{vs_stability}
 \alias{summary.vs_stability}
+\alias{coef.vs_stability}
 \title{How stable is a selection?}
 \usage{
-vs_stability(selection, times = 200, ..., method = c("half", "bootstrap"))
+vs_stability(
+  selection,
+  times = 200,
+  ...,
+  method = c("half", "bootstrap"),
+  group = NULL
+)
 
-\method{summary}{vs_stability}(object, ...)
+\method{summary}{vs_stability}(object, ..., pairs = FALSE)
+
+\method{coef}{vs_stability}(object, ...)
 }
 \arguments{
-\item{selection}{A \link[=vs_terms]{selection}.}
+\item{selection}{A \link[=vs_terms]{selection}. For \code{vs_cv()} also a fitted model, or a named list of
+either, on the same rows, to compare on the same folds.}
 
 \item{times}{A whole number of samples.}
 
@@ -18,14 +28,23 @@ vs_stability(selection, times = 200, ..., method = c("half", "bootstrap"))
 
 \item{method}{\code{"half"} or \code{"bootstrap"}.}
 
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together. By default, any that the selection was given.}
+
 \item{object}{The result of \code{vs_stability()}.}
+
+\item{pairs}{\code{TRUE} for the pairs of terms in place of the models.}
 }
 \value{
 A data frame with a row for each candidate, the most frequent first: \code{term}, its
 \code{frequency} among the samples that did not fail, and whether it is \code{selected} on all the rows.
 
 \code{summary()} gives the same for each model that was chosen: \code{model}, \code{n_terms}, \code{frequency} and
-\code{selected}.
+\code{selected}. With \code{pairs = TRUE} it gives the terms that clearly stand in for each other: \code{term},
+\code{partner}, the share of samples with both \code{together}, that \code{expected} by chance, that with
+\code{either}, and the \code{correlation} of their being chosen.
+
+The result holds the selection, and so its candidates' data.
 }
 \description{
 Repeats every stage of a selection on samples of its rows, and counts how often each term and
@@ -34,8 +53,23 @@ each model is chosen.
 \details{
 Half-samples, drawn without replacement, let noise in about as often as fresh data would. The
 bootstrap repeats rows, which makes noise look like signal and about doubles its frequency.
-Half-samples are stratified for a binomial response.
+Half-samples are stratified by event or class.
 }
+\section{The bootstrap table}{
+
+\code{coef()} repeats the same samples to tabulate the coefficients, as Heinze, Wallisch and Dunkler (2018)
+recommend with \code{method = "bootstrap"}. A coefficient is 0 in a sample that leaves its term out.
+\itemize{
+\item \code{term}, \code{coefficient}, and its estimates in the \code{full} and the \code{selected} model.
+\item The term's \code{frequency}, and the coefficient's \code{median}, \code{lower} (2.5\%) and \code{upper} (97.5\%) values.
+\item \code{rmsd_ratio}: their root mean squared difference from \code{full}, over its standard error. Half-samples
+vary about \code{full} as bootstrap samples do.
+\item \code{conditional_bias}: by how many percent they exceed \code{full} where the term is chosen.
+}
+
+Shaped terms differ from sample to sample, so they have only a frequency.
+}
+
 \section{How a selection is repeated}{
 
 Each sample starts from the raw variables, so spline knots, scalings and factor levels are its

@@ -18,7 +18,7 @@ vs_step(
 )
 }
 \arguments{
-\item{object}{An \code{lm}, \code{aov}, \code{glm} or \code{MASS::glm.nb()} fit: the model to start from.}
+\item{object}{A fitted model to start from. See \link{varselr-models} for those that R must refit.}
 
 \item{scope}{The largest model, as a formula or string, or a list with \code{lower} and \code{upper}. In
 a formula, \code{.} means the terms of \code{object}.}
@@ -38,13 +38,14 @@ a formula, \code{.} means the terms of \code{object}.}
 
 \item{...}{Must be empty.}
 
-\item{test}{\code{"F"}, \code{"Chisq"} or \code{"LRT"} adds that test to each printed table.}
+\item{test}{\code{"F"}, \code{"Chisq"}, \code{"LRT"} or, for a \code{glm}, \code{"Rao"} adds that test to each table.}
 }
 \value{
-The chosen model, with the path in \verb{$anova} and any kept values in \verb{$keep}.
+The chosen model, with the path in \verb{$anova} and any kept values in \verb{$keep}. An S4
+fit has them as attributes.
 }
 \description{
-Takes the arguments of \code{\link[=step]{step()}}, prints the same trace, and returns the same model. Only the
+Takes the arguments of \code{\link[stats:step]{stats::step()}}, prints the same trace, and returns the same model. Only the
 final model is fitted by R. With \code{trace = 0}, most of a GLM's candidates are ruled out by a
 proven bound and never fitted.
 }

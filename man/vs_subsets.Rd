@@ -23,6 +23,8 @@ vs_subsets(
   validation = 10,
   threshold = 0.5,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -45,6 +47,8 @@ vs_best(
   validation = 10,
   threshold = 0.5,
   family = NULL,
+  ties = NULL,
+  group = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -54,12 +58,12 @@ vs_best(
 )
 }
 \arguments{
-\item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
+\item{formula}{A formula; a fitted model, which supplies its terms, rows,
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -97,7 +101,13 @@ frame of held-out rows, or \code{"training"}.}
 
 \item{threshold}{A number: an event is predicted when its probability exceeds this.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
+
+\item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -110,8 +120,8 @@ frame of held-out rows, or \code{"training"}.}
 \item{tol}{The rank tolerance: a number, by default 1e-7 for least squares and 1e-11 for a GLM.}
 }
 \value{
-A \link[=vs_terms]{selection}. Its methods answer for the chosen model, or take \verb{n_terms =}
-(\code{vs_subsets()}) or \verb{criterion =} (\code{vs_best()}) for another.
+A \link[=vs_terms]{selection}. Its methods answer for the chosen model, or for another take
+\verb{size =} and \verb{rank =} (\code{vs_subsets()}) or \verb{criterion =} (\code{vs_best()}).
 
 \code{vs_subsets()} has a row for each model: \code{n_terms}, \code{n_params}, \code{model}, \code{rss} (\code{deviance} for
 a GLM), \code{r2}, \code{adj_r2}, \code{aic}, \code{bic}, \code{cp}, \code{press} (where it was computed) and \code{value}, the
@@ -148,7 +158,7 @@ that size is then scored.
 \code{n} is the number of rows with positive weight, and \code{k} the number of estimated coefficients,
 the intercept included. Smaller is better, except for \code{"adjR2"}.\tabular{lll}{
    Name \tab Least squares \tab GLM \cr
-   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[=step]{step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
+   \code{"AIC"} \tab \verb{n log(RSS/n) + 2k}, as in \code{\link[stats:step]{stats::step()}} \tab the fit's \code{\link[=AIC]{AIC()}} \cr
    \code{"BIC"} \tab \verb{n log(RSS/n) + k log n} \tab \code{extractAIC(fit, k = log(n))} \cr
    \code{"AICc"} \tab \verb{AIC + 2K(K + 1)/(n - K - 1)} \tab the same \cr
    \code{"EBIC"} \tab \verb{BIC + 2 gamma log C(candidates, terms)} \tab the same \cr
@@ -181,7 +191,7 @@ It also rounds fractional weights on a 0/1 response, which varselr does not.
 \examples{
 subsets <- vs_subsets(mpg ~ ., mtcars, criterion = "BIC")
 subsets
-vs_model(subsets, n_terms = 2)
+vs_model(subsets, size = 2)
 vs_best(mpg ~ ., mtcars)
 }
 \seealso{

@@ -11,6 +11,9 @@
 \alias{residuals.vs_selection}
 \alias{deviance.vs_selection}
 \alias{glance.vs_selection}
+\alias{logLik.vs_selection}
+\alias{anova.vs_selection}
+\alias{augment.vs_selection}
 \title{Use a selection}
 \usage{
 vs_terms(x, ...)
@@ -23,7 +26,7 @@ vs_model(x, ...)
 
 \method{nobs}{vs_selection}(object, ...)
 
-\method{predict}{vs_selection}(object, newdata = NULL, ..., type = "link")
+\method{predict}{vs_selection}(object, newdata = NULL, ..., type = NULL, unseen = c("error", "base"))
 
 \method{fitted}{vs_selection}(object, ...)
 
@@ -32,26 +35,36 @@ vs_model(x, ...)
 \method{deviance}{vs_selection}(object, ...)
 
 \method{glance}{vs_selection}(x, ...)
+
+\method{logLik}{vs_selection}(object, ...)
+
+\method{anova}{vs_selection}(object, ...)
+
+\method{augment}{vs_selection}(x, newdata = NULL, ..., type = NULL, unseen = "error")
 }
 \arguments{
 \item{x, object}{A selection.}
 
-\item{...}{For the result of \code{\link[=vs_subsets]{vs_subsets()}} or \code{\link[=vs_best]{vs_best()}}, \code{n_terms} or \code{criterion} picks one of
-its models, and for a penalised fit \code{lambda} does: a number, or the name of a rule.
-\code{predict()} passes other arguments on to \code{\link[=predict.lm]{predict.lm()}} or \code{\link[=predict.glm]{predict.glm()}}.}
+\item{...}{Picks another of the selection's models: \code{step} or \code{size} on a path; \code{size} (or
+\code{n_terms}) and \code{rank} from \code{\link[=vs_subsets]{vs_subsets()}}; \code{criterion} from \code{\link[=vs_best]{vs_best()}}; and for a penalised fit
+\code{lambda}, a number or the name of a rule. \code{predict()} passes other arguments on to that of the fit.}
 
 \item{newdata}{A data frame of rows to predict. By default, the rows that were used.}
 
-\item{type}{For \code{residuals()}: \code{"deviance"}, \code{"pearson"} or \code{"response"}. By default, as in
-\code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}.}
+\item{type}{A string, as for the fit's own method. \code{predict()} takes \code{"link"}, \code{"response"} or
+\code{"terms"}; for a Cox model \code{"lp"}, \code{"risk"}, \code{"expected"} or \code{"survival"}; and for classes
+\code{"class"} or \code{"probs"}. \code{residuals()} takes \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
+
+\item{unseen}{\code{"error"} refuses a level that the model's rows lack, and \code{"base"} scores it as their
+most frequent one. It does not bear on a shaped factor, whose new levels join its largest group.}
 }
 \value{
-\code{vs_terms()} returns a character vector, \code{vs_model()} an \code{lm} or \code{glm}, and \code{glance()} a
+\code{vs_terms()} returns a character vector, \code{vs_model()} a fitted model, and \code{glance()} a
 data frame with one row.
 }
 \description{
-A \emph{selection} is the result of a search, \code{\link[=vs_screen]{vs_screen()}}, \code{\link[=vs_lasso]{vs_lasso()}}, \code{\link[=vs_ridge]{vs_ridge()}} or
-\code{\link[=vs_top]{vs_top()}}. It is a data frame that also holds the chosen terms and the candidates' variables (no
+A \emph{selection} is the result of a search, \code{\link[=vs_screen]{vs_screen()}}, \code{\link[=vs_lasso]{vs_lasso()}}, \code{\link[=vs_shape]{vs_shape()}} and the
+like. It is a data frame that also holds the chosen terms and the candidates' variables (no
 other columns), so it works the same after \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=readRDS]{readRDS()}}.
 It can be the \code{formula} of another search, which then chooses among its terms.
 }
@@ -59,12 +72,14 @@ It can be the \code{formula} of another search, which then chooses among its ter
 \itemize{
 \item \code{vs_terms()} gives the labels of the chosen terms, and \code{formula()} their formula, with any
 offsets.
-\item \code{vs_model()} fits that formula by \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, on the rows that the search used. The
+\item \code{vs_model()} fits that formula by \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}} or their kin, on the search's rows. The
 fit finds its variables through its formula, so \code{\link[=update]{update()}} works wherever you call it. Where
 \code{lm()} would drop a column that varselr kept, such as a timestamp, the call has a smaller
 \code{tol}.
-\item \code{coef()}, \code{predict()}, \code{fitted()}, \code{residuals()}, \code{deviance()} and \code{glance()} describe that
-fit, as do \link[=summary.vs_selection]{summary()} and its kin. None of them builds a model matrix.
+\item \code{coef()}, \code{predict()}, \code{fitted()}, \code{residuals()}, \code{deviance()}, \code{logLik()} and \code{glance()} describe
+that fit, as do \code{\link[=AIC]{AIC()}}, \code{\link[=BIC]{BIC()}} and \link[=summary.vs_selection]{summary()}. None of them builds a
+model matrix. \code{anova()} is that of the fit, or of several selections' fits.
+\item \code{augment()} gives the model's variables with \code{.fitted} and \code{.resid}, or \code{newdata} with \code{.fitted}.
 }
 
 On new rows, a term such as \code{I(x - mean(x))} keeps the mean of the original ones. \code{predict()}
@@ -82,4 +97,5 @@ vs_terms(path)
 vs_model(path)
 predict(path, mtcars[1:3, ], interval = "prediction")
 tidy(path)
+coef(path, size = 5)
 }

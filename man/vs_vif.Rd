@@ -9,6 +9,7 @@ vs_vif(
   data = NULL,
   ...,
   family = NULL,
+  ties = NULL,
   weights = NULL,
   offset = NULL,
   subset = NULL,
@@ -18,16 +19,19 @@ vs_vif(
 )
 }
 \arguments{
-\item{formula}{A formula; a fitted \code{lm}, \code{aov} or \code{glm}, which supplies its terms, rows,
+\item{formula}{A formula; a fitted model, which supplies its terms, rows,
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names. Variables that it lacks come from the
-formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
+package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
-\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}. \code{NULL} is least squares.}
+\item{family}{A family, a family function or its name, as in \code{\link[=glm]{glm()}}; or \code{"cox"}, \code{"ordinal"} or
+\code{"multinomial"}. \code{NULL} is least squares.}
+
+\item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -54,7 +58,8 @@ square is comparable between terms of any size.
 A term's VIF is \code{1/(1 - R^2)}, where \code{R^2} is from regressing it on the other terms and an
 intercept, whether or not the formula has one. A term with several columns gets the generalised
 VIF of Fox and Monette. For a GLM, rows are weighted by the fit's working weights. For least
-squares the formula needs no response.
+squares the formula needs no response. For a Cox, ordinal or multinomial model, and any other fit
+that has \code{\link[=vcov]{vcov()}}, VIFs come from the covariance of the terms' coefficients.
 }
 \examples{
 vs_vif(mpg ~ wt + disp + hp + factor(gear), mtcars)

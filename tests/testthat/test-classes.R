@@ -95,6 +95,7 @@ test_that("the housing table gives the moves of step(), and works in every funct
     set.seed(1)
     chosen <- vs_screen(Sat ~ Infl + Type + Cont, d, weights = w, family = family) |> vs_forward()
     expect_equal(vs_importance(chosen)$term[[1]], "Infl")
+    expect_equal(anova(chosen)$LRT[-1], -diff(chosen$deviance))
     expect_equal(
       summary(vs_cv(chosen))$deviance[c(3, 1)],
       rep(deviance(chosen) / sum(d$w), 2),

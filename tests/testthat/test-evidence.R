@@ -273,3 +273,17 @@ test_that("imputed data are searched by mice's D1, and pooled as it does", {
   expect_error(vs_cv(path), "Imputed")
   expect_message(vs_forward(y ~ ., d), "mice")
 })
+
+test_that("deviances on different scales are not compared", {
+  both <- vs_cv(
+    list(a = glm(breaks ~ wool, poisson, warpbreaks), b = MASS::glm.nb(breaks ~ 1, warpbreaks)),
+    3
+  )
+  expect_setequal(summary(both)$measure, c("mse", "rmse", "mae", "gini", "actual_expected"))
+  withr::local_package("survival")
+  fits <- list(
+    a = coxph(Surv(time, status) ~ age, lung),
+    b = coxph(Surv(time, status) ~ age + strata(sex), lung)
+  )
+  expect_error(vs_cv(fits), "strata")
+})

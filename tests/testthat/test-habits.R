@@ -4,6 +4,10 @@ test_that("any model along the way can be picked", {
   expect_equal(coef(path, step = 3), coef(third))
   expect_equal(predict(path, mtcars, size = 7), predict(third, mtcars))
   expect_equal(AIC(vs_model(path, step = 3)), AIC(third))
+  expect_equal(
+    c(AIC(path, step = 3), BIC(path, step = 3), df.residual(path, step = 3)),
+    c(AIC(third), BIC(third), 24)
+  )
   expect_error(coef(path, size = 1), "none of 1")
 
   subsets <- vs_subsets(mpg ~ wt + hp + I(qsec + am) + drat, mtcars, nbest = 2)

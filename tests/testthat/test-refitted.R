@@ -112,3 +112,46 @@ test_that("vs_step() prints Rao's test as step() does", {
   )
   expect_error(vs_step(lm(mpg ~ wt, mtcars), test = "Rao"), "no Rao test")
 })
+
+test_that("a saved selection holds no other column or variable", {
+  select <- function(fit) {
+    secret <- "in the frame"
+    d <- transform(refit_data(), name = "in the data")
+    vs_backward(eval(fit))
+  }
+  fits <- alist(
+    survey::svyglm(y ~ a + z, survey::svydesign(~id, weights = ~w, data = d)),
+    do.call(lme4::lmer, list(y ~ a + z + (1 | id), data = d))
+  )
+  for (fit in fits) {
+    expect_length(grepRaw("in the (frame|data)", serialize(quietly(select(fit)), NULL)), 0)
+  }
+})
+
+test_that("a fit made in a function is searched, and keeps its own tests", {
+  fitters <- list(
+    function(rows) fixest::feols(y ~ a + b | f, rows, cluster = ~id),
+    function(rows) nlme::lme(y ~ a + b, rows, ~ 1 | id),
+    function(rows) nlme::gls(y ~ a + b, rows),
+    function(rows) mgcv::gam(y ~ a + b, data = rows),
+    function(rows) survey::svyglm(y ~ a + b, survey::svydesign(~id, weights = ~w, data = rows)),
+    function(rows) survival::survreg(survival::Surv(time, event) ~ a + b, rows)
+  )
+  for (fitter in fitters) {
+    fit <- fitter(refit_data())
+    chosen <- vs_backward(fit, include = ~.)
+    own <- summary(fit)
+    table <- own$coeftable %||% own$tTable %||% own$p.table %||% own[["table"]] %||% coef(own)
+    found <- tidy(chosen)
+    expect_equal(
+      log(found$p.value),
+      unname(log(table[found$term, ncol(table)])),
+      tolerance = 1e-6,
+      info = class(fit)[[1]]
+    )
+    expect_equal(glance(chosen)$aic, chosen$value)
+    expect_no_error(anova(chosen))
+  }
+  expect_error(vs_backward(fixest::feols(mpg ~ hp | cyl | wt ~ disp, mtcars)), "instruments")
+  expect_equal(vs_vif(fixest::feols(mpg ~ hp + i(gear) | cyl, mtcars))$df, 1:2)
+})

@@ -301,3 +301,16 @@ test_that("an unseen level is an error, or the most frequent one", {
     predict(chosen, data.frame(cyl = 8))
   )
 })
+
+test_that("a code is one level however it is stored, and a group of gaps can be refitted", {
+  d <- transform(small_data(1, 200), sum = c(100000L, 200000L)[1 + (a > 0)])
+  shaped <- vs_shape(y ~ factor(sum), d)
+  expect_equal(
+    unname(predict(shaped, data.frame(sum = c(1e5, 2e5)))),
+    c(tapply(d$y, d$sum, mean)),
+    ignore_attr = TRUE
+  )
+  withr::local_package("survival")
+  shaped <- vs_shape(Surv(time, status == 2) ~ age + factor(ascites) + strata(sex), pbc)
+  expect_equal(AIC(vs_model(shaped)), AIC(shaped))
+})

@@ -106,8 +106,8 @@ test_that("steps may be infinite, and several responses are refused", {
   expect_equal(nrow(vs_step(lm(mpg ~ ., mtcars), steps = Inf, trace = 0)$anova), 8)
   expect_error(
     vs_step(lm(cbind(mpg, hp) ~ wt, mtcars)),
-    "step",
+    "several responses",
     class = "varselr_error_unsupported"
   )
-  expect_error(vs_step(loess(mpg ~ wt, mtcars)), "step", class = "varselr_error_unsupported")
+  expect_error(vs_step(loess(mpg ~ wt, mtcars)), "logLik", class = "varselr_error_model")
 })
