@@ -56,6 +56,5 @@ information_of <- function(fit, k) {
   if (has_method) {
     return(unname(stats::extractAIC(fit, k = k)[1:2]))
   }
-  likelihood <- stats::logLik(fit)
-  c(attr(likelihood, "df"), -2 * c(likelihood) + k * attr(likelihood, "df"))
+  c(round(stats::AIC(fit, k = 1) - stats::AIC(fit, k = 0), 6), stats::AIC(fit, k = k))
 }

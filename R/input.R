@@ -148,6 +148,7 @@ as_formula <- function(formula, caller) {
 }
 
 problem_of_formula <- function(formula, arguments) {
+  force(formula)
   imputations <- read_imputations(arguments$data)
   data <- as_source(imputations[[1]] %||% arguments$data)
   env <- environment(formula) %||% globalenv()

@@ -294,10 +294,19 @@ anova.vs_selection <- function(object, ...) {
   ) {
     return(sequential_tests(object, do.call(vs_terms, arguments)))
   }
-  fit <- function(x) if (is_selection(x)) do.call(vs_model, c(list(x), arguments[picks])) else x
-  fits <- lapply(arguments[!picks], fit)
-  # Some methods fit smaller models, from the data that the formula's environment has.
-  do.call(stats::anova, fits, envir = attempt(environment(formula(fits[[1]]))) %||% globalenv())
+  fit <- function(x) {
+    if (!is_selection(x)) {
+      return(x)
+    }
+    own <- do.call(vs_model, c(list(x), arguments[picks]))
+    # These fit smaller models by their call, wherever that is evaluated.
+    if (inherits(own, c("survreg", "svyglm"))) {
+      name <- family_of(x)$saved$data
+      own$call[[name]] <- eval(own$call[[name]], environment(own$terms))
+    }
+    own
+  }
+  do.call(stats::anova, lapply(arguments[!picks], fit))
 }
 
 # For the fits that have no such table of their own.

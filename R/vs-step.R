@@ -122,13 +122,16 @@ vs_step <- function(
     step_anova(
       run,
       formulas,
-      if (is_refitted) attempt(nobs(fit)) %||% nobs_of(problem) else nobs_of(problem)
+      if (is_refitted || !inherits(fit, "lm")) {
+        nobs(fit, use.fallback = TRUE)
+      } else {
+        problem$design$size
+      }
     )
   )
   if (is_refitted || is.null(fit$na.action)) fit else keep_lost_rows(fit, object, problem)
 }
 
-nobs_of <- function(problem) problem$family$cases(problem$design)
 
 attach_field <- function(fit, name, value) {
   if (isS4(fit)) `attr<-`(fit, name, value) else `[[<-`(fit, name, value = value)

@@ -22,6 +22,9 @@ class_fit <- function(family, formula, d) {
 
 class_problem <- function(seed) {
   problem <- random_problem(seed, aliased = FALSE, n = 400)
+  # nnet stops short of the minimum where columns are as alike as these two.
+  terms <- setdiff(problem$terms, if ("poly(c, 2)" %in% problem$terms) "log(c)")
+  problem$terms <- terms[order(grepl(":", terms))]
   problem$data$y <- cut(problem$data$y + rlogis(400), c(-Inf, -1, if (coin()) 0, 1, Inf))
   problem
 }

@@ -238,7 +238,7 @@ test_that("averages equal MuMIn's", {
     )
     theirs <- MuMIn::model.avg(quietly(MuMIn::dredge(full, rank = "AIC")), fit = TRUE)
     ours <- quietly(vs_average(vs_subsets(full, nbest = Inf)))
-    table <- MuMIn::coefTable(theirs, full = TRUE)[ours$coefficient, ]
+    table <- MuMIn::coefTable(theirs, full = TRUE, adjust.se = FALSE)[ours$coefficient, ]
     expect_equal(cbind(ours$estimate, ours$std_error), unname(table[, 1:2]), tolerance = 1e-4)
     expect_equal(ours$weight[-1], unname(c(MuMIn::sw(theirs))[ours$term[-1]]), tolerance = 1e-6)
     expect_equal(predict(ours, d), predict(theirs, d), tolerance = 1e-5, ignore_attr = TRUE)

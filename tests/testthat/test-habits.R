@@ -95,11 +95,11 @@ test_that("a recipe keeps the chosen columns and no rows, and is tuned on worker
   expect_false(any(
     rapply(unclass(prepared$steps[[1]])[c("candidates", "removals", "options")], length) >= 32
   ))
-  classes <- recipes::prep(step_varselr(
+  classes <- quietly(recipes::prep(step_varselr(
     recipes::recipe(Species ~ ., iris),
     recipes::all_predictors(),
     max_terms = 1
-  ))
+  )))
   expect_named(recipes::bake(classes, iris), c("Petal.Width", "Species"))
   expect_error(step_varselr(base, wt, penalty = 1), "no argument")
 

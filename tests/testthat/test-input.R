@@ -163,7 +163,9 @@ test_that("bad input gets a classed error that names the cause", {
 test_that("a design that is too large is refused before it is built", {
   n <- 1e5
   d <- data.frame(y = seq_len(n), zip = gl(30000, 1, n), x = sqrt(seq_len(n)))
-  expect_error(vs_forward(y ~ ., d), "`zip`", class = "varselr_error_too_large")
+  expect_error(vs_lasso(y ~ ., d), "`zip`", class = "varselr_error_too_large")
+  expect_error(vs_forward(y ~ zip * x, d), "`zip", class = "varselr_error_too_large")
+  expect_equal(vs_criteria(y ~ zip, d)$rss, sum((d$y - ave(d$y, d$zip))^2))
 })
 
 test_that("a slope nested in a constant factor is not lost", {

@@ -45,7 +45,7 @@ test_that("each class is scored by its own maximum likelihood, and keeps its str
     }),
     list(lme4::glmer(y > 1 ~ a + b + c + z + (1 | id), d, binomial), AIC),
     list(mgcv::gam(y ~ s(a) + b + s(c) + z, data = d), function(fit) extractAIC(fit)[[2]]),
-    list(fixest::feols(y ~ a + b + c + z | id, d), function(fit) extractAIC(fit)[[2]]),
+    list(fixest::feols(y ~ a + b + c + z | id, d), AIC),
     list(survey::svyglm(y ~ a + b + c + z, design), function(fit) extractAIC(fit)[[2]])
   )
   for (case in cases) {

@@ -131,6 +131,8 @@ impl Loss for Training<'_> {
         } else {
             self.metric(start)
         };
+        // A link can magnify what is left of a slow descent.
+        let tolerance = if is_constant { tolerance } else { 0.02 * tolerance };
         let mut change = Change { sparse: vec![0.0; metric.rows.len()], constant: 0.0, sum: 0.0 };
         let (mut beta, mut last_step) =
             (start.to_vec(), self.last_step.lock().expect("no holder panics"));
@@ -140,13 +142,12 @@ impl Loss for Training<'_> {
             beta[j] += 0.9 * step;
             change.add(0.9 * step, self.axes[j], metric.axes[j].0, metric);
         }
-        // Improves the groups that are active or might be, or else the others. Returns the largest slope
-        // that it met.
-        let mut sweep = |of_likely: bool| {
+        // Improves the groups that are active, or might be, and returns the largest slope that it met.
+        let mut sweep = |share: f64| {
             let mut largest = 0.0f64;
             for group in quadratic.groups.iter().filter(|group| !group.range.is_empty()) {
                 let (j, penalty) = (group.range.start, quadratic.penalty.on(group));
-                if of_likely != (beta[j] != 0.0 || quadratic.gradient[j].abs() >= 0.9 * penalty.0) {
+                if beta[j] == 0.0 && quadratic.gradient[j].abs() < share * penalty.0 {
                     continue;
                 }
                 let (axis, (sum, curvature)) = (self.axes[j], metric.axes[j]);
@@ -163,7 +164,7 @@ impl Loss for Training<'_> {
         let mut converged = false;
         for _ in 0..100_000 {
             monitor.check()?;
-            converged = sweep(true) <= tolerance && sweep(false) <= 0.5 * tolerance;
+            converged = sweep(0.9) <= tolerance && sweep(0.0) <= 0.5 * tolerance;
             if converged {
                 break;
             }
