@@ -71,7 +71,7 @@ fix_rows <- function(rows, values) {
   before <- rows$used
   is_gapped <- names(all) %in% rows$gapped
   if (anyNA(scan$sum[!is_gapped])) {
-    rows <- drop_incomplete(rows, all[is.na(scan$sum) & !is_gapped])
+    rows <- drop_incomplete(rows, all[is.na(scan$sum) & !is_gapped], names(values$columns))
   }
   if (any(take_rows(rows$weights, rows$used) < 0)) {
     fail("argument", "{.arg weights} must not be negative.")
@@ -112,7 +112,7 @@ case_weights <- function(weights, response) {
   if (has_counts) rowSums(abs(response[[1]])) * (weights %||% 1) else weights
 }
 
-drop_incomplete <- function(rows, suspects) {
+drop_incomplete <- function(rows, suspects, candidates = NULL) {
   used <- used_rows(rows)
   gaps <- lapply(suspects, function(x) {
     which(!stats::complete.cases(unclass(take_rows(dense(x), rows$used))))
@@ -143,7 +143,7 @@ drop_incomplete <- function(rows, suspects) {
       length(lost),
       length(used),
       listed(culprits),
-      if (length(lost) > length(used) / 20) {
+      if (length(lost) > length(used) / 20 && culprits[[1]] %in% candidates) {
         " To keep them, see \"Missing values\" in ?\"varselr-models\", on mice and vs_shape()."
       } else {
         ""

@@ -87,7 +87,8 @@ plot.vs_penalized <- function(x, type = c("cv", "path"), ...) {
     )
   } else {
     sizes <- stage$path$sizes
-    named <- utils::head(order(-abs(sizes[, which(x$chosen)]), -abs(sizes[, ncol(sizes)])), 10)
+    first <- if (is_ridge) ncol(sizes) else which(x$chosen)
+    named <- utils::head(order(-abs(sizes[, first]), -abs(sizes[, ncol(sizes)])), 10)
     labels <- shorten(stage$candidates[stage$path$terms[named]])
     local_style(top = 1, right = label_room(labels, 0.75, axis = 1))
     open_plot(c(frame, list(y = range(sizes, 0), ylab = "Standardised coefficient")), ...)

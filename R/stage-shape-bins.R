@@ -4,6 +4,7 @@
 # values, and its `form`. `write(shape)` gives the `call` for the engine's choice, its `form` in words,
 # its `price`, and any constants for the `scope`.
 
+# What the exact fit must still gain for each band, and for the search among cuts.
 band_price <- 6
 
 # `own_gaps(is_gap)` says whether the missing values are enough to stand alone.

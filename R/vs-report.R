@@ -197,6 +197,10 @@ report_model <- function(selection) {
       }
     ))
   }
+  table <- effects[names(effects) != "base"]
+  table$members <- if (!is.null(table$members)) {
+    replace(table$members, table$members == table$level, NA)
+  }
   terms <- utils::head(unique(effects$term), 24)
   across <- if (is.null(effects[["class"]])) 4 else 1
   plot_of <- function(own) {
@@ -223,7 +227,7 @@ report_model <- function(selection) {
     )),
     caution,
     unname(lapply(split(terms, (seq_along(terms) - 1) %/% across), plot_of)),
-    report_table(effects[names(effects) != "base"])
+    report_table(table)
   )
 }
 

@@ -314,3 +314,9 @@ test_that("a code is one level however it is stored, and a group of gaps can be 
   shaped <- vs_shape(Surv(time, status == 2) ~ age + factor(ascites) + strata(sex), pbc)
   expect_equal(AIC(vs_model(shaped)), AIC(shaped))
 })
+
+test_that("an outlier buys no band", {
+  set.seed(1)
+  d <- data.frame(matrix(rnorm(2000 * 8), 2000), y = c(300, rnorm(1999)))
+  expect_length(vs_terms(vs_shape(y ~ ., d)), 0)
+})

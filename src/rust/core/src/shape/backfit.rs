@@ -1,5 +1,6 @@
 //! The terms take turns, each with the others held.
 
+use super::credibility::shrink;
 use super::{Bin, Candidate, Form, PRICE, Shape, Shaping, mean_effect};
 use crate::linalg::vector::norm_squared;
 use crate::model::Likelihood;
@@ -38,6 +39,8 @@ struct Term<'t> {
     candidate: &'t Candidate<'t>,
     bins: Vec<Bin>,
     effects: Vec<f64>,
+    /// Each level's own credible effect, about their mean.
+    credible: Vec<f64>,
     shape: Shape,
 }
 
@@ -71,7 +74,13 @@ impl<'a> Shaping<'a> {
                 bin.support[1] + f64::from(y < self.range.1),
             ];
         }
-        Term { candidate, bins, effects: vec![0.0; candidate.bins], shape: Shape::default() }
+        Term {
+            candidate,
+            bins,
+            effects: vec![0.0; candidate.bins],
+            credible: vec![0.0; candidate.bins],
+            shape: Shape::default(),
+        }
     }
 
     fn dispersion(&self, state: &State) -> f64 {
@@ -121,6 +130,26 @@ impl<'a> Shaping<'a> {
         Ok(terms.into_iter().map(|term| term.shape).collect())
     }
 
+    /// A bin whose rows vary far more than the others' is trusted less, so that no outlier buys a band.
+    fn discounted(&self, term: &Term, state: &State, bins: &[Bin], dispersion: f64) -> Vec<Bin> {
+        let mut squares = vec![0.0; bins.len()];
+        if matches!(term.candidate.form, Form::Bands) {
+            for ((&code, slope), curvature) in
+                term.candidate.codes.iter().zip(&state.slopes).zip(&state.curvatures)
+            {
+                let bin = code as usize - 1;
+                squares[bin] +=
+                    (slope + curvature * (bins[bin].effect - term.effects[bin])).powi(2);
+            }
+        }
+        let discount = |(bin, squares): (&Bin, f64)| {
+            let excess =
+                self.dispersion_share * (squares / dispersion) / (bin.information * dispersion);
+            Bin { information: bin.information / (excess / 2.0).max(1.0), ..*bin }
+        };
+        bins.iter().zip(squares).map(discount).collect()
+    }
+
     /// Whether the term's shape changed.
     fn take_turn(
         &self,
@@ -134,15 +163,23 @@ impl<'a> Shaping<'a> {
         // A level's credibility must not depend on the group that its own rows put it in.
         let without = (matches!(candidate.form, Form::Groups) && term.shape.is_kept).then(|| {
             let mean = mean_effect(bins.iter());
-            let flat = state.moved(
-                likelihood,
-                term,
-                &Vec::from_iter(term.effects.iter().map(|own| mean - own)),
-            )?;
-            Some(term.sums(&flat, &vec![mean; bins.len()], dispersion))
+            let own = Vec::from_iter(term.credible.iter().map(|effect| mean + effect));
+            let change = Vec::from_iter(own.iter().zip(&term.effects).map(|(own, now)| own - now));
+            Some(term.sums(&state.moved(likelihood, term, &change)?, &own, dispersion))
         });
-        let (shape, _) =
-            candidate.choose(without.flatten().as_ref().unwrap_or(&bins), self.least, monitor)?;
+        let seen =
+            without.flatten().unwrap_or_else(|| self.discounted(term, state, &bins, dispersion));
+        let (shape, _) = candidate.choose(&seen, self.least, monitor)?;
+        if matches!(candidate.form, Form::Groups) && shape.is_kept {
+            let (mut levels, mean) = (seen.clone(), mean_effect(seen.iter()));
+            shrink(&mut levels);
+            // A first step from far away can overshoot.
+            let limit = if self.range.0.is_finite() { 1.0 } else { f64::INFINITY };
+            let towards = |(old, level): (&mut f64, Bin)| {
+                *old += (level.credible - mean - *old).clamp(-limit, limit)
+            };
+            term.credible.iter_mut().zip(levels).for_each(towards);
+        }
         let (was_kept, has_changed) = (term.shape.is_kept, shape != term.shape);
         let mut change = candidate.effects(&shape, &bins, monitor)?;
         term.shape = shape;

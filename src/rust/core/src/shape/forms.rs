@@ -2,7 +2,7 @@
 
 use super::credibility::shrink;
 use super::partition::{Rules, partition};
-use super::{Bin, Candidate, ENTRY, Form, GROUP_PRICE, PRICE, Shape, mean_effect};
+use super::{Bin, Candidate, ENTRY, EVIDENCE, Form, GROUP_PRICE, PRICE, Shape, mean_effect};
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::{Mat, MatRef};
 use crate::{Monitor, Result};
@@ -28,12 +28,12 @@ impl Candidate<'_> {
                 let worth;
                 (shape.groups, worth) = partition(known, &rules);
                 // Two bins leave no cut to search for.
-                worth - ENTRY * if known.len() > 2 { 1.0 } else { 0.3 }
+                worth - ENTRY * if known.len() > 2 { 1.0 } else { 0.1 }
             }
             Form::Groups => {
                 let mut levels = known.to_vec();
                 let evidence = shrink(&mut levels);
-                if evidence < PRICE && self.is_fixed {
+                if evidence < EVIDENCE && self.is_fixed {
                     levels.copy_from_slice(known);
                 }
 
@@ -43,7 +43,7 @@ impl Candidate<'_> {
                     partition(&Vec::from_iter(order.iter().map(|&i| levels[i])), &rules);
                 shape.groups = vec![0; levels.len()];
                 order.into_iter().zip(bands).for_each(|(level, band)| shape.groups[level] = band);
-                (worth + GROUP_PRICE - PRICE).min(evidence - PRICE)
+                (worth + GROUP_PRICE).min(evidence) - EVIDENCE
             }
             Form::Curves(curves) => {
                 let (mean, mut best) = (mean_effect(known.iter()), f64::NEG_INFINITY);
@@ -71,7 +71,7 @@ impl Candidate<'_> {
             (missing.effect - mean_effect(known.iter())).powi(2)
                 / (missing.information.recip() + rest.recip())
                 - PRICE
-                - 0.3 * ENTRY
+                - 0.1 * ENTRY
         } else {
             0.0
         };

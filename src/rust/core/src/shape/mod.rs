@@ -12,11 +12,13 @@ mod partition;
 use crate::linalg::MatRef;
 
 /// What a band costs, in deviance over the dispersion.
-const PRICE: f64 = 6.0;
+const PRICE: f64 = 7.5;
 /// A group's gain is already discounted by credibility.
 const GROUP_PRICE: f64 = 3.0;
+/// The likelihood ratio by which a factor's levels must differ. Chance passes it under 1% of the time.
+const EVIDENCE: f64 = 6.0;
 /// What a banded term pays besides, for the search among its cuts.
-const ENTRY: f64 = 6.0;
+const ENTRY: f64 = 4.5;
 
 pub enum Form<'a> {
     Bands,
