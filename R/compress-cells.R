@@ -1,8 +1,8 @@
 # A GLM's summary has *cells*: the rows that share their terms' values, as one.
 #
-# A piece's `sample` has the first row of each. Its `cells` have their `fold`, total prior `weights`,
-# and the `mass`, `mean`, sum of `squares` and `deviance` of what the family pools. `pooled` has what a
-# fit to the cells lacks of the rows' `misfit`, and facts about the rows.
+# A piece's `sample` has the first row of each. Its `cells` have their `fold`, total prior
+# `weights`, and the `mass`, `mean`, sum of `squares` and `deviance` of what the family pools.
+# `pooled` has what a fit to the cells lacks of the rows' `misfit`, and facts about the rows.
 
 most_cells <- 1e6
 

@@ -1,7 +1,7 @@
 # Standard errors, from the engine.
 
-# The engine's `variances` and `covariance`, over the dispersion. With a group for each row, they are
-# the sandwich's.
+# The engine's `variances` and `covariance`, over the dispersion. With a group for each row, they
+# are the sandwich's.
 infer <- function(problem, covariance = FALSE, groups = NULL) {
   design <- problem$design
   groups <- groups %||% if (problem$family$is_robust(design)) seq_len(design$size)

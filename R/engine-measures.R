@@ -1,7 +1,7 @@
 # Measures of predictions, for every caller.
 #
-# An *outcome* is some rows' `response`, `weights`, `extras` and `likelihood`, any `exposure`, and the
-# family's predictors for them, as `predicted`.
+# An *outcome* is some rows' `response`, `weights`, `extras` and `likelihood`, any `exposure`, and
+# the family's predictors for them, as `predicted`.
 
 new_outcome <- function(design, predicted, family) {
   list(

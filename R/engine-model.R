@@ -157,7 +157,8 @@ predictors_of <- function(design, estimates, family, model = seq_along(design$or
   family$predictors(do.call(cbind, eta), utils::tail(estimates$coefficients, own))
 }
 
-# Predictions for new `data`, or with `NULL` for the training rows. See `apply_blueprint()` for `arg`.
+# Predictions for new `data`, or with `NULL` for the training rows. See `apply_blueprint()` for
+# `arg`.
 predict_model <- function(model, problem, data, type = "link", arg = "newdata") {
   needed <- unique(unlist(model$terms$members[active_terms(model)], use.names = FALSE))
   design <- apply_blueprint(problem$blueprint, model$terms, problem$rows, data, needed, arg)

@@ -17,7 +17,8 @@ plan_validation <- function(arguments, criteria, problem) {
   if (any(names %in% binary_names) && !problem$family$has_classes) {
     fail(
       "argument",
-      "{intersect(names, binary_names)} {?is/are} for two outcomes. Use {.code family = binomial()}."
+      "{intersect(names, binary_names)} {?is/are} for two outcomes. Use
+       {.code family = binomial()}."
     )
   }
   lacking <- setdiff(names, if (problem$family$is_regression) names else "deviance")

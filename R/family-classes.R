@@ -72,7 +72,8 @@ check_classes <- function(kind, fewest, name, rows, response) {
     fail(
       "data",
       c(
-        "The {kind} family needs {fewest} classes or more, and {quoted(name)} has {nlevels(response)}.",
+        "The {kind} family needs {fewest} classes or more, and {quoted(name)} has
+         {nlevels(response)}.",
         i = "For two, use {.code family = binomial()}."
       ),
       variable = name

@@ -1,5 +1,5 @@
-# Cox's proportional hazards. The design's response is whether a row ends in an event, and its extras
-# are the start, the stop and the stratum. Its intercept is idle.
+# Cox's proportional hazards. The design's response is whether a row ends in an event, and its
+# extras are the start, the stop and the stratum. Its intercept is idle.
 
 cox_ties <- c("efron", "breslow")
 cox_specials <- c(
@@ -92,7 +92,8 @@ check_intervals <- function(terms, rows, response) {
     if (length(wrong) > 0) {
       fail(
         "data",
-        "The stop is not after the start in {count_of(length(wrong), 'row')}, such as row {wrong[[1]]}."
+        "The stop is not after the start in {count_of(length(wrong), 'row')}, such as row
+         {wrong[[1]]}."
       )
     }
   }
@@ -108,11 +109,10 @@ encode_cox <- function(saved, response, name, weights, strata) {
     )
   }
   if (!type %in% c("right", "counting")) {
-    kind <- if (startsWith(type, "m")) "several kinds of event" else paste(type, "censoring")
     fail(
       "unsupported",
       c(
-        "{quoted(name)} has {kind}, which a Cox model here cannot take.",
+        "{quoted(name)} has {censoring_words(type)}, which a Cox model here cannot take.",
         i = "Model one kind of event, or give a {.fn survival::survreg} fit to {.fn vs_backward}."
       )
     )
@@ -137,6 +137,10 @@ encode_cox <- function(saved, response, name, weights, strata) {
     ),
     likelihood = c(saved, has_dispersion = FALSE)
   )
+}
+
+censoring_words <- function(type) {
+  if (startsWith(type, "m")) "several kinds of event" else paste(type, "censoring")
 }
 
 # Events, and those expected, over the time at risk.

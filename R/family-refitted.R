@@ -1,6 +1,6 @@
 # Any other model, which R fits by its own `call`. What is saved has the fit's `class`, the names of
-# the call's `formula` and `data` arguments, the `ml` arguments under which fits can be compared, and
-# a survey's `design`.
+# the call's `formula` and `data` arguments, the `ml` arguments under which fits can be compared,
+# and a survey's `design`.
 
 refitted_family <- function(saved) {
   new_family(saved, saved$class, saved$class, is_refitted = TRUE, is_regression = FALSE)

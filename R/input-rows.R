@@ -31,7 +31,8 @@ row_values <- function(given, rows, data, caller, arg) {
   if (!is.atomic(values) || !is.null(dim(values)) || length(values) != rows$count) {
     fail(
       "argument",
-      "{.arg {arg}} must be a column's name as a string, or a value for each of the {rows$count} rows."
+      "{.arg {arg}} must be a column's name as a string, or a value for each of the
+       {rows$count} rows."
     )
   }
   if (anyNA(take_rows(values, rows$used))) {

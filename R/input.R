@@ -97,16 +97,15 @@ read_fit <- function(fit, arguments, own) {
 # R scores the models of a *hosted* problem, which only the stepwise searches allow.
 is_hosted <- function(problem) problem$family$is_refitted || length(problem$rows$imputations) > 0
 
+hosted_words <- function(problem) {
+  if (problem$family$is_refitted) paste("a", problem$family$name, "model") else "imputed data"
+}
+
 check_hosted <- function(problem, arguments) {
   if (is_hosted(problem) && !isTRUE(arguments$takes_hosted)) {
-    what <- if (problem$family$is_refitted) {
-      paste("a", problem$family$name, "model")
-    } else {
-      "imputed data"
-    }
     fail(
       "unsupported",
-      "Only {.fn vs_forward}, {.fn vs_backward} and {.fn vs_stepwise} take {what}."
+      "Only {.fn vs_forward}, {.fn vs_backward} and {.fn vs_stepwise} take {hosted_words(problem)}."
     )
   }
   problem
@@ -288,7 +287,8 @@ tell_lone_matrix <- function(design) {
     tell(
       "whole_term",
       c(
-        "The only candidate, {quoted(design$labels)}, has {NCOL(design$columns[[1]])} columns, and moves whole.",
+        "The only candidate, {quoted(design$labels)}, has {NCOL(design$columns[[1]])} columns,
+         and moves whole.",
         i = "To choose among them, make them columns of the data, as in
              {.code data.frame(y, poly(x, 10))}, and use {.code y ~ .}."
       )

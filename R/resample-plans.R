@@ -61,7 +61,8 @@ time_plan <- function(values, folds, info) {
     if (length(train) == 0) {
       fail(
         "argument",
-        "Every {.arg group} of the past is in the next period too, which leaves no rows to train on."
+        "Every {.arg group} of the past is in the next period too, which leaves no rows to
+         train on."
       )
     }
     list(test = test, train = train)

@@ -10,7 +10,8 @@ resampling_input <- function(selection, group = NULL, caller = NULL, takes_imput
   if (problem$family$is_refitted) {
     fail(
       "unsupported",
-      "varselr cannot repeat the selection of a {.cls {problem$family$name}}, whose rows it cannot tell to be independent."
+      "varselr cannot repeat the selection of a {.cls {problem$family$name}}, whose rows it
+       cannot tell to be independent."
     )
   }
   if (is_hosted(problem) && !takes_imputed) {

@@ -64,7 +64,8 @@ report_refits <- function(errors, labels, warnings) {
     warn(
       "candidate",
       c(
-        "{sum(!is.na(errors))} move{?s}, of {quoted(unique(labels[!is.na(errors)]))}, could not be scored
+        "{sum(!is.na(errors))} move{?s}, of {quoted(unique(labels[!is.na(errors)]))}, could not
+         be scored
          and so {?was/were} not made.",
         x = "{stats::na.omit(errors)[[1]]}"
       )
@@ -113,7 +114,8 @@ refit_judge <- function(problem, criterion) {
     if (criterion$name == "p" && any(rank != field("df"), na.rm = TRUE)) {
       fail(
         "argument",
-        "A {.cls {problem$family$name}} has no likelihood-ratio test, so use {.val AIC} or {.val BIC}."
+        "A {.cls {problem$family$name}} has no likelihood-ratio test, so use {.val AIC} or
+         {.val BIC}."
       )
     }
     rank[is_failed] <- known[[model_keys(list(current %||% models[[1]]))]]$rank +

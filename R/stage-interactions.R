@@ -11,9 +11,9 @@
 #' @param n A whole number: the most pairs to add.
 #' @param include,exclude Terms or pairs that must, or must not, be in the model: labels or a
 #'   one-sided formula.
-#' @returns A [selection][vs_terms] of the earlier terms and the pairs that are kept. It has a row for
-#'   each pair, best first: `term`, `df`, the score `statistic` over the dispersion, its `p_value`,
-#'   that as Holm's `p_adjusted`, and `kept`.
+#' @returns A [selection][vs_terms] of the earlier terms and the pairs that are kept. It has a row
+#'   for each pair, best first: `term`, `df`, the score `statistic` over the dispersion, its
+#'   `p_value`, that as Holm's `p_adjusted`, and `kept`.
 #' @examples
 #' found <- vs_interactions(vs_forward(mpg ~ wt + hp + drat, mtcars))
 #' found

@@ -33,8 +33,10 @@ picked_terms.vs_path <- function(x, ..., step = NULL, size = NULL) {
     fail(
       "argument",
       c(
-        "The path has models of {min(lengths(models))} to {max(lengths(models))} terms, and none of {size}.",
-        i = "Search with {.code max_terms = {size}}. A forward search goes that far with {.code k = 0}."
+        "The path has models of {min(lengths(models))} to {max(lengths(models))} terms, and
+         none of {size}.",
+        i = "Search with {.code max_terms = {size}}. A forward search goes that far with
+         {.code k = 0}."
       )
     )
   }

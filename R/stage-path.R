@@ -47,8 +47,8 @@
 #' @param from The terms to start from. By default, `vs_backward()` starts from all the candidates
 #'   and `vs_forward()` from `include`. `vs_stepwise()` starts from a fitted model's terms if given
 #'   one, and otherwise from `include`.
-#' @param signs `"+"` or `"-"`, named by terms of one coefficient, which may not have the other sign.
-#'   A search drops such a term at once, and makes no move that would turn it.
+#' @param signs `"+"` or `"-"`, named by terms of one coefficient, which may not have the other
+#'   sign. A search drops such a term at once, and makes no move that would turn it.
 #' @param max_terms The most terms in the model: a whole number. A larger start is cut down to it.
 #'   By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
 #'   the `n` rows as residual degrees of freedom. Additions then stop at `n / log(n)` coefficients.
@@ -262,12 +262,10 @@ path_criterion <- function(name, problem) {
   choices <- if (problem$family$is_refitted) c("AIC", "BIC", "p") else "p"
   name <- check_choice(name %||% choices[[1]], criterion_names, "criterion")
   if (!name %in% choices) {
-    what <- if (problem$family$is_refitted) {
-      paste("A", problem$family$name, "model")
-    } else {
-      "A search of imputed data"
-    }
-    fail("argument", "{what} has no criterion {name}. Use {.or {.val {choices}}}.")
+    fail(
+      "argument",
+      "A search of {hosted_words(problem)} has no criterion {name}. Use {.or {.val {choices}}}."
+    )
   }
   name
 }

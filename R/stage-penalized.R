@@ -15,7 +15,8 @@
 #' * Ridge charges a factor for the squares of its levels' effects about their mean, as a random
 #'   effect does, so a thin level shrinks more than a thick one. With equal levels that is `|b|^2`.
 #' * `s` is the standard deviation of the response for least squares, and 1 for a GLM.
-#' * In a multinomial model, `b` has each class's effect about their mean, and `d` counts all but one.
+#' * In a multinomial model, `b` has each class's effect about their mean, and `d` counts all but
+#'   one.
 #' * The intercept and `include` terms are not penalised. If they have `k` of the `p` columns,
 #'   `lambda` is multiplied by `p/(p - k)`.
 #'
@@ -48,7 +49,8 @@
 #'   where the dispersion is known, and `n log(deviance)` otherwise.
 #' @param penalty_factor Positive numbers, named by terms, that multiply those terms' penalties. The
 #'   other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the columns.
-#' @param signs `"+"` or `"-"`, named by terms of one coefficient, which may not have the other sign.
+#' @param signs `"+"` or `"-"`, named by terms of one coefficient, which may not have the other
+#'   sign.
 #' @param include Terms that are not penalised, with their margins: labels or a one-sided formula.
 #' @returns A [selection][vs_terms] with a row for each `lambda`: `lambda`, `n_terms`, `n_params`
 #'   (coefficients that are not zero), `cv_error` (the mean deviance, or squared error, of

@@ -1,8 +1,8 @@
 # A variable cut into fine bins, among which the engine chooses its shape.
 #
 # A *candidate* has each row's bin in `codes`, the number of `bins`, whether the last `has_missing`
-# values, and its `form`. `write(shape)` gives the `call` for the engine's choice, its `form` in words,
-# its `price`, and any constants for the `scope`.
+# values, and its `form`. `write(shape)` gives the `call` for the engine's choice, its `form` in
+# words, its `price`, and any constants for the `scope`.
 
 # What the exact fit must still gain for each band, and for the search among cuts.
 band_price <- 6
@@ -201,7 +201,8 @@ curve_bins <- function(x, is_gap, has_missing, expr, is_filled) {
   )
 }
 
-# A line must pass at about 0.5%, and each richer curve must beat it as it would by chance at about 2%.
+# A line must pass at about 0.5%, and each richer curve must beat it as it would by chance at about
+# 2%.
 curve_choices <- function(known, values) {
   choice <- function(form, price, ...) list(form = form, price = 7.9 + price, arguments = list(...))
   ends <- range(values)

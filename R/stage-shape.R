@@ -15,13 +15,13 @@
 #' @section Method:
 #' With the other terms held, the best partition of a term's fine bins is found exactly, by dynamic
 #' programming on a quadratic approximation of the deviance. The terms take turns until they settle,
-#' and are then fitted exactly. In units of deviance over the dispersion, a number's first cut costs 12
-#' and each other 7.5, a group 3, a line 7.9, and richer curves from 13 to 39. A bin with outliers is
-#' trusted less.
+#' and are then fitted exactly. In units of deviance over the dispersion, a number's first cut costs
+#' 12 and each other 7.5, a group 3, a line 7.9, and richer curves from 13 to 39. A bin with
+#' outliers is trusted less.
 #'
-#' A factor's levels are ordered and merged by their effects as credibility shrinks them, towards their
-#' mean or a few shared values, and only if
-#' they vary more than chance allows. No band or group is left with no events.
+#' A factor's levels are ordered and merged by their effects as credibility shrinks them, towards
+#' their mean or a few shared values, and only if they vary more than chance allows. No band or
+#' group is left with no events.
 #'
 #' Standard errors and criteria of the shaped model ignore this search. [vs_cv()] and [vs_infer()]
 #' repeat it.

@@ -153,7 +153,8 @@ plot_by_size <- function(x, all, rows, name, ...) {
   best <- best[order(x$n_terms[best])]
   sizes <- across_all[best]
   values <- all[best]
-  # The smallest models are often so poor that they would flatten the rest. Their line leaves the plot.
+  # The smallest models are often so poor that they would flatten the rest. Their line leaves the
+  # plot.
   gaps <- abs(values - all[[rows[[1]]]])
   is_shown <- length(best) < 5 |
     gaps <= 3 * sort(gaps)[ceiling(0.8 * length(best))] |

@@ -35,8 +35,8 @@ stage_shrinks <- function(stage) UseMethod("stage_shrinks")
 #' @export
 stage_shrinks.vs_stage <- function(stage) FALSE
 
-# Whether it changes the terms. It then gives each run a new `whole` problem, and keeps the terms and
-# blueprint of its own as `rewritten`.
+# Whether it changes the terms. It then gives each run a new `whole` problem, and keeps the terms
+# and blueprint of its own as `rewritten`.
 stage_rewrites <- function(stage) UseMethod("stage_rewrites")
 
 #' @export

@@ -121,7 +121,8 @@ vs_curve <- function(
   ) {
     fail(
       "argument",
-      "A curve needs one or two {.arg powers} or at least three {.arg knots}, and a {.arg range} of two numbers."
+      "A curve needs one or two {.arg powers} or at least three {.arg knots}, and a
+       {.arg range} of two numbers."
     )
   }
   x <- as_numbers(x)

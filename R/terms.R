@@ -2,7 +2,8 @@
 # * `variables`: expressions, named by their labels;
 # * `members`: each term's variables, named by its label;
 # * `response`, `offsets` and `intercept`;
-# * `strata`, such as random effects, which are in every model, as is what is `absorbed` after a bar;
+# * `strata`, such as random effects, which are in every model, as is what is `absorbed` after a
+#   bar;
 # * `scope`: the constants and functions that these use;
 # * `removed`: the keys of former candidates, named by why they went;
 # * `aliases`: labels, named by the other ways in which they were written.

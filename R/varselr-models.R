@@ -22,9 +22,9 @@
 #' @section Missing values:
 #' To keep the rows with gaps, use [vs_shape()], or give a stepwise search the `mids` object of
 #' [mice::mice()] as `data`. It then chooses one model for all the imputations, with
-#' `criterion = "p"` on the pooled Wald test that [mice::D1()] makes. Estimates are pooled by Rubin's
-#' rules, and [vs_model()] gives what [mice::pool()] takes. Imputed values have seen every row, so
-#' [vs_cv()] and [vs_infer()] refuse such a selection.
+#' `criterion = "p"` on the pooled Wald test that [mice::D1()] makes. Estimates are pooled by
+#' Rubin's rules, and [vs_model()] gives what [mice::pool()] takes. Imputed values have seen every
+#' row, so [vs_cv()] and [vs_infer()] refuse such a selection.
 #'
 #' @section Rank:
 #' Going left to right, a column is aliased when what remains of it is under `tol` times its
@@ -53,19 +53,20 @@
 #' | `"ordinal"` | A factor of three or more classes, in order | [MASS::polr()] | Total weight |
 #' | `"multinomial"` | A factor | [nnet::multinom()] | Total weight |
 #'
-#' A `Surv()` response needs no `family`. Criteria equal [extractAIC()], and the `deviance` is -2 times
-#' the log likelihood. `strata()` stays in every model. As in `coxph()`, weights that are not whole
-#' give robust standard errors. A multinomial term moves whole across all classes, and that model
-#' takes no offset. Of the criteria of accuracy, these models have `"deviance"`.
+#' A `Surv()` response needs no `family`. Criteria equal [extractAIC()], and the `deviance` is -2
+#' times the log likelihood. `strata()` stays in every model. As in `coxph()`, weights that are not
+#' whole give robust standard errors. A multinomial term moves whole across all classes, and that
+#' model takes no offset. Of the criteria of accuracy, these models have `"deviance"`.
 #'
 #' @section Any other fit:
 #' [vs_step()] and the stepwise searches take any fit that has a call, a formula and an AIC, such as
-#' those of `lmer()`, `lme()`, `survreg()`, `gam()`, `feols()` and `svyglm()`. R refits each candidate,
-#' on the workers of any [future::plan()], and the criterion is `"AIC"`, `"BIC"` or `"p"`.
+#' those of `lmer()`, `lme()`, `survreg()`, `gam()`, `feols()` and `svyglm()`. R refits each
+#' candidate, on the workers of any [future::plan()], and the criterion is `"AIC"`, `"BIC"` or
+#' `"p"`.
 #'
-#' Random effects, absorbed effects and strata stay in. REML fits are compared by maximum likelihood,
-#' and [vs_model()] refits as you did. A candidate that fails is never moved: a warning, the printed
-#' path and [vs_candidates()] say why. The selection's methods answer from its fit.
+#' Random effects, absorbed effects and strata stay in. REML fits are compared by maximum
+#' likelihood, and [vs_model()] refits as you did. A candidate that fails is never moved: a warning,
+#' the printed path and [vs_candidates()] say why. The selection's methods answer from its fit.
 #'
 #' @section Overdispersed counts:
 #' A Poisson or binomial search looks at its chosen model's Pearson dispersion. If that is over 1.5
@@ -76,14 +77,15 @@
 #' @param formula A formula; a fitted model, which supplies its terms, rows,
 #'   weights, offset and family; a selection, which supplies its chosen terms; or the result
 #'   of [vs_compress()].
-#' @param data A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-#'   package. Variables that it lacks come from the formula's environment.
+#' @param data A data frame, or a matrix with column names, which may be a sparse one from the
+#'   Matrix package. Variables that it lacks come from the formula's environment.
 #' @param ... Must be empty. Every later argument is named in full.
 #' @param family A family, a family function or its name, as in [glm()]; or `"cox"`, `"ordinal"` or
 #'   `"multinomial"`. `NULL` is least squares.
 #' @param ties For a Cox model, `"efron"`, which is the default, or `"breslow"`.
 #' @param group A column's name as a string, or a value for each row. The rows of a group, such as a
-#'   customer or patient, stay together in all folds and later resampling. `.` leaves the column out.
+#'   customer or patient, stay together in all folds and later resampling. `.` leaves the column
+#'   out.
 #' @param weights,offset Numeric vectors, looked up in `data` as in [lm()].
 #' @param subset The rows to use, as in [lm()].
 #' @param na.action `na.omit`, `na.exclude` or `na.fail`. By default, the option `na.action`.

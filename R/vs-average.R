@@ -1,17 +1,18 @@
 #' Average over the best subsets
 #'
-#' Weighs each model in the table by `exp(-criterion / 2)`, and averages the coefficients, counting an
-#' absent one as zero. The standard errors add the variance between models to that within them, as in
-#' Burnham and Anderson (2004). All the models come from one reading of the rows.
+#' Weighs each model in the table by `exp(-criterion / 2)`, and averages the coefficients, counting
+#' an absent one as zero. The standard errors add the variance between models to that within them,
+#' as in Burnham and Anderson (2004). All the models come from one reading of the rows.
 #'
-#' Only the table's models count, so search with `nbest = Inf`, or with `by = "overall"` and an `nbest`
-#' large enough that the last has no weight. A message says if others may matter.
+#' Only the table's models count, so search with `nbest = Inf`, or with `by = "overall"` and an
+#' `nbest` large enough that the last has no weight. A message says if others may matter.
 #'
 #' @param subsets The result of [vs_subsets()] by AIC, AICc, BIC, EBIC, QAIC or QBIC.
 #' @param ... Must be empty.
-#' @returns A data frame with a row for each `coefficient`: its `term`, the summed `weight` of the models
-#'   that have the term, the `estimate` and its `std_error`. `coef()` gives the estimates, `predict()`
-#'   predicts from them, and `summary()` has each `model` with its `value`, `delta` and `weight`.
+#' @returns A data frame with a row for each `coefficient`: its `term`, the summed `weight` of the
+#'   models that have the term, the `estimate` and its `std_error`. `coef()` gives the estimates,
+#'   `predict()` predicts from them, and `summary()` has each `model` with its `value`, `delta` and
+#'   `weight`.
 #' @examples
 #' average <- vs_average(vs_subsets(Fertility ~ ., swiss, criterion = "AICc", nbest = Inf))
 #' average

@@ -1,9 +1,9 @@
 #' Held-out predictions against what happened
 #'
 #' Sorts the rows by their held-out prediction, and cuts them into bins of about equal weight. For a
-#' binary outcome its plot is a calibration curve. For counts and amounts, rows are sorted by rate and
-#' weighed by exposure, and `plot(type = "lift")` is a lift chart. A Cox model has events over time at
-#' risk, and an ordinal one the mean number of the class.
+#' binary outcome its plot is a calibration curve. For counts and amounts, rows are sorted by rate
+#' and weighed by exposure, and `plot(type = "lift")` is a lift chart. A Cox model has events over
+#' time at risk, and an ordinal one the mean number of the class.
 #'
 #' Rows with the same prediction share a bin, so there may be fewer than `bins`. With `repeats`, the
 #' first repetition is used.
@@ -11,9 +11,9 @@
 #' @param cv The result of [vs_cv()] on folds or periods.
 #' @param bins A whole number.
 #' @param ... Must be empty. For `plot()`, passed to [plot.default()].
-#' @returns A data frame with a row for each `bin`: its `weight`, the mean `predicted` and `observed`
-#'   values, and 95% limits for the latter, `lower` and `upper`. They are Wilson's for a proportion, and
-#'   otherwise from the rows' own spread. A comparison has a column `selection` too.
+#' @returns A data frame with a row for each `bin`: its `weight`, the mean `predicted` and
+#'   `observed` values, and 95% limits for the latter, `lower` and `upper`. They are Wilson's for a
+#'   proportion, and otherwise from the rows' own spread. A comparison has a column `selection` too.
 #' @examples
 #' set.seed(1)
 #' births <- vs_backward(low ~ . - bwt, MASS::birthwt, family = binomial())
@@ -78,8 +78,8 @@ print.vs_calibration <- function(x, digits = 4, ...) {
 
 #' @rdname vs_calibration
 #' @param x The result of `vs_calibration()`.
-#' @param type `"calibration"` plots the observed means against the predicted, and `"lift"` both against
-#'   the bin.
+#' @param type `"calibration"` plots the observed means against the predicted, and `"lift"` both
+#'   against the bin.
 #' @export
 plot.vs_calibration <- function(x, type = c("calibration", "lift"), ...) {
   is_lift <- check_choice(type, c("calibration", "lift")) == "lift"

@@ -88,8 +88,8 @@ print.vs_condition <- function(x, digits = 4, ...) {
 
 #' Plot variance proportions
 #'
-#' A row for each dimension, labelled by its condition index, and a column for each of the model's. A
-#' dependency shows as a large index with two or more dark cells.
+#' A row for each dimension, labelled by its condition index, and a column for each of the model's.
+#' A dependency shows as a large index with two or more dark cells.
 #'
 #' @param x The result of [vs_condition()].
 #' @param n A whole number: the most dimensions and columns to show.

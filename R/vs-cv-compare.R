@@ -25,7 +25,8 @@ summary.vs_comparison <- function(object, ...) {
   first <- parts[[1]]
   measures <- intersect(names(summary(first))[-1], names(object))
   is_bootstrap <- details(first)$kind == "bootstrap"
-  # Repeats reuse the same rows, so they add no precision. Bootstrap models are all scored on one set.
+  # Repeats reuse the same rows, so they add no precision. Bootstrap models are all scored on one
+  # set.
   count <- if (is_bootstrap) NA else nrow(first) / max(first[["repetition"]], 1)
   rows_of <- function(name, own) {
     value <- details(own)$overall[1, measures]

@@ -1,6 +1,7 @@
 # The scores of a selection on held-out rows, or corrected for optimism.
 
-# A row for each outcome: its measures, the null model's loss, and the share of that which is removed.
+# A row for each outcome: its measures, the null model's loss, and the share of that which is
+# removed.
 score_outcomes <- function(outcomes, info) {
   family <- info$problem$family
   scores <- measure_outcomes(outcomes, family, threshold = info$threshold)
@@ -107,8 +108,8 @@ observe_outcome <- function(outcome, family) {
   c(seen, list(order = if (family$is_relative) outcome$predicted, range = family$range))
 }
 
-# Each bootstrap sample's model does better on that sample than on the original rows, by about as much as
-# the selection's own model flatters itself.
+# Each bootstrap sample's model does better on that sample than on the original rows, by about as
+# much as the selection's own model flatters itself.
 correct_optimism <- function(selection, info, plan) {
   apparent <- apparent_outcome(selection, info)
   info$null <- estimate(narrow(info$problem, NULL))

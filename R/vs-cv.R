@@ -44,11 +44,13 @@
 #' varies less than folds do, but stays optimistic where a model can nearly memorise its rows.
 #'
 #' With `time`, each period is predicted from those before it. More than `folds + 1` periods are
-#' joined into that many, of about equal size. A `group` that is in a period is left out of its past.
+#' joined into that many, of about equal size. A `group` that is in a period is left out of its
+#' past.
 #'
 #' @param selection A [selection][vs_terms]. For `vs_cv()` also a fitted model, or a named list of
 #'   either, on the same rows, to compare on the same folds.
-#' @param folds A number of folds, or a fold id for each row. Folds are stratified by event or class.
+#' @param folds A number of folds, or a fold id for each row. Folds are stratified by event or
+#'   class.
 #' @param ... Must be empty.
 #' @param method `"folds"` or `"bootstrap"`.
 #' @param repeats A whole number, up to 1,000: how many times to draw the folds.
@@ -65,13 +67,13 @@
 #'   * `unseen`; `repetition` if there are several; and `error`, if any fold failed.
 #'
 #'   `summary()` gives the measures over all the held-out rows, or as corrected, beside those of the
-#'   null model and the `apparent` ones of the selected model on its own rows. `predict()` gives each
-#'   row's held-out prediction, as [fitted()] would.
+#'   null model and the `apparent` ones of the selected model on its own rows. `predict()` gives
+#'   each row's held-out prediction, as [fitted()] would.
 #'
-#'   For a list, the table begins with `selection`, and `predict()` has a column for each. `summary()`
-#'   has each `selection` and `measure`, its `value`, its `difference` from the first selection's, and
-#'   the `std_error` of that from the paired folds. Folds share training rows, so that is a rough guide.
-#'   Deviances of different distributions are left out.
+#'   For a list, the table begins with `selection`, and `predict()` has a column for each.
+#'   `summary()` has each `selection` and `measure`, its `value`, its `difference` from the first
+#'   selection's, and the `std_error` of that from the paired folds. Folds share training rows, so
+#'   that is a rough guide. Deviances of different distributions are left out.
 #' @seealso [vs_calibration()], [vs_stability()], [vs_infer()] and [plot.vs_cv()].
 #' @examples
 #' set.seed(1)
@@ -136,7 +138,8 @@ vs_cv <- function(
   if (is.null(names(found))) found[[1]] else compare_validations(found)
 }
 
-# A list of selections, with names if they are to be compared. A fit is a selection of all its terms.
+# A list of selections, with names if they are to be compared. A fit is a selection of all its
+# terms.
 read_selections <- function(selection) {
   as_selection <- function(x) if (is_fit(x)) vs_backward(x, include = ~.) else x
   if (!is.list(selection) || is.object(selection)) {
@@ -179,7 +182,8 @@ shared_input <- function(infos) {
       fail(
         "argument",
         c(
-          "The selections differ in their {names(which(differs))[[1]]}, so they cannot be compared.",
+          "The selections differ in their {names(which(differs))[[1]]}, so they cannot be
+           compared.",
           i = if (differs[["rows"]]) "Make each on the same complete rows."
         )
       )

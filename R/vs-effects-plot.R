@@ -1,8 +1,8 @@
 #' Plot effects
 #'
 #' A panel for each term. Bars are the weight, and blue points the effects with their intervals. The
-#' observed and fitted means are on the same scale, relative to the fitted mean of the base level. They
-#' include whatever else those rows have in common, and the effect does not.
+#' observed and fitted means are on the same scale, relative to the fitted mean of the base level.
+#' They include whatever else those rows have in common, and the effect does not.
 #'
 #' @param x The result of [vs_effects()].
 #' @param terms The labels of the terms to show. By default, the first 12.

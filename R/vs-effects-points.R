@@ -1,7 +1,7 @@
 # The points at which a term is shown, and the columns that they give the model.
 
-# A variable's points: each row's in `codes`, their `labels` and `members`, the `rows` that stand for
-# them, and the heaviest as the `base`.
+# A variable's points: each row's in `codes`, their `labels` and `members`, the `rows` that stand
+# for them, and the heaviest as the `base`.
 variable_axis <- function(i, problem, exposure) {
   rows <- problem$design$rows %||% seq_along(exposure)
   column <- problem$design$columns[[i]]
@@ -83,7 +83,8 @@ term_contrast <- function(problem, axes, members, places) {
   unname(contrast)
 }
 
-# R's model matrix for `count` made-up rows, in which each variable has the values of its own `rows`.
+# R's model matrix for `count` made-up rows, in which each variable has the values of its own
+# `rows`.
 columns_at <- function(problem, rows, count) {
   design <- problem$design
   check_matrix(3 * count, column_count(design))

@@ -3,8 +3,8 @@
 #' The table of relativities for a tariff, or of odds or hazard ratios for a paper.
 #'
 #' Each effect is relative to the term's level with the most weight, with the other terms at theirs.
-#' It is a ratio for log and logit links and for Cox, ordinal and multinomial models, and otherwise a
-#' difference in the linear predictor. An interaction has what its margins leave, so `base` times
+#' It is a ratio for log and logit links and for Cox, ordinal and multinomial models, and otherwise
+#' a difference in the linear predictor. An interaction has what its margins leave, so `base` times
 #' the effects, or plus them, is the model's prediction for a unit of exposure.
 #'
 #' A number that is not banded is shown at up to 20 of its values, each with the rows near it.
@@ -14,13 +14,13 @@
 #' @param ... Picks a model, as for [vs_terms()].
 #' @param level A number: the confidence of the intervals.
 #' @returns A data frame with a row for each `level` of each `term`.
-#'   * `weight`: the prior weight, times the exposure where a log link has an offset. For a Cox model
-#'     it is the time at risk.
+#'   * `weight`: the prior weight, times the exposure where a log link has an offset. For a Cox
+#'     model it is the time at risk.
 #'   * `observed` and `fitted`: the mean response of those rows for each unit of weight. An ordinal
 #'     response counts as its class's number.
 #'   * `effect`, `lower` and `upper`.
-#'   * `base`, for least squares and GLMs; `class`, for a multinomial model; and `members`, the levels
-#'     of each group, where some label cannot list them all.
+#'   * `base`, for least squares and GLMs; `class`, for a multinomial model; and `members`, the
+#'     levels of each group, where some label cannot list them all.
 #' @examples
 #' claims <- Claims ~ District + Group + Age + offset(log(Holders))
 #' effects <- vs_effects(vs_backward(claims, MASS::Insurance, family = poisson()))

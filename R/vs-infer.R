@@ -175,8 +175,9 @@ plot.vs_infer <- function(x, n = 30, ...) {
   invisible(x)
 }
 
-# Wald tests on the sandwich, of each term with the interactions that contain it. With few groups the
-# sandwich is too small, as the fit has used some of them up, and it varies as Hotelling's T allows for.
+# Wald tests on the sandwich, of each term with the interactions that contain it. With few groups
+# the sandwich is too small, as the fit has used some of them up, and it varies as Hotelling's T
+# allows for.
 clustered_p_values <- function(problem, groups) {
   model <- estimate(problem)
   left <- max(groups) - min(model$rank, max(groups) / 2)

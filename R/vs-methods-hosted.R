@@ -138,7 +138,8 @@ confint.vs_pooled <- function(object, parm, level = 0.95, ...) {
 refuse_pooled <- function() {
   fail(
     "unsupported",
-    "Each imputation has its own. {.fn vs_model} gives their fits, and {.fn predict} takes {.arg newdata}."
+    "Each imputation has its own. {.fn vs_model} gives their fits, and {.fn predict} takes
+     {.arg newdata}."
   )
 }
 

@@ -11,10 +11,11 @@
 #'   fit finds its variables through its formula, so [update()] works wherever you call it. Where
 #'   `lm()` would drop a column that varselr kept, such as a timestamp, the call has a smaller
 #'   `tol`.
-#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()`, `logLik()` and `glance()` describe
-#'   that fit, as do [AIC()], [BIC()] and [summary()][summary.vs_selection]. None of them builds a
-#'   model matrix. `anova()` is that of the fit, or of several selections' fits.
-#' * `augment()` gives the model's variables with `.fitted` and `.resid`, or `newdata` with `.fitted`.
+#' * `coef()`, `predict()`, `fitted()`, `residuals()`, `deviance()`, `logLik()` and `glance()`
+#'   describe that fit, as do [AIC()], [BIC()] and [summary()][summary.vs_selection]. None of them
+#'   builds a model matrix. `anova()` is that of the fit, or of several selections' fits.
+#' * `augment()` gives the model's variables with `.fitted` and `.resid`, or `newdata` with
+#'   `.fitted`.
 #'
 #' On new rows, a term such as `I(x - mean(x))` keeps the mean of the original ones. `predict()`
 #' refuses a term that has no value for new rows, such as `rank(x)`, and so does the fit from
@@ -27,13 +28,15 @@
 #'
 #' @param x,object A selection.
 #' @param ... Picks another of the selection's models: `step` or `size` on a path; `size` (or
-#'   `n_terms`) and `rank` from [vs_subsets()]; `criterion` from [vs_best()]; and for a penalised fit
-#'   `lambda`, a number or the name of a rule. `predict()` passes other arguments on to that of the fit.
+#'   `n_terms`) and `rank` from [vs_subsets()]; `criterion` from [vs_best()]; and for a penalised
+#'   fit `lambda`, a number or the name of a rule. `predict()` passes other arguments on to that of
+#'   the fit.
 #' @param type A string, as for the fit's own method. `predict()` takes `"link"`, `"response"` or
 #'   `"terms"`; for a Cox model `"lp"`, `"risk"`, `"expected"` or `"survival"`; and for classes
 #'   `"class"` or `"probs"`. `residuals()` takes `"deviance"`, `"pearson"` or `"response"`.
-#' @param unseen `"error"` refuses a level that the model's rows lack, and `"base"` scores it as their
-#'   most frequent one. It does not bear on a shaped factor, whose new levels join its largest group.
+#' @param unseen `"error"` refuses a level that the model's rows lack, and `"base"` scores it as
+#'   their most frequent one. It does not bear on a shaped factor, whose new levels join its largest
+#'   group.
 #' @param newdata A data frame of rows to predict. By default, the rows that were used.
 #' @returns `vs_terms()` returns a character vector, `vs_model()` a fitted model, and `glance()` a
 #'   data frame with one row.

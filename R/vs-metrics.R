@@ -1,22 +1,26 @@
 #' Accuracy of predictions
 #'
-#' Scores predictions of a number, of one of two outcomes, of a count or amount, or of survival. Pairs
-#' with a missing value are left out, with a message.
+#' Scores predictions of a number, of one of two outcomes, of a count or amount, or of survival.
+#' Pairs with a missing value are left out, with a message.
 #'
-#' With no `family`, the outcome is binary if `observed` is logical or a factor, or if it is all 0 and 1
-#' and `predicted` lies between them. As in [glm()], the event is `TRUE`, 1, or a factor's second level.
+#' With no `family`, the outcome is binary if `observed` is logical or a factor, or if it is all 0
+#' and 1 and `predicted` lies between them. As in [glm()], the event is `TRUE`, 1, or a factor's
+#' second level.
 #'
 #' @section Measures:
-#' Each takes the weights, and a tie in the predictions counts half. One that the rows cannot have, such
-#' as `auc` with one class, is `NA`, and a column `note` says why.
+#' Each takes the weights, and a tie in the predictions counts half. One that the rows cannot have,
+#' such as `auc` with one class, is `NA`, and a column `note` says why.
 #'
-#' * **Numbers:** `mse`, `rmse`, `mae`, and `r2`, which is 1 less the MSE over that of the observed mean.
-#' * **Two outcomes:** `accuracy`, `precision`, `recall` and `f1`, which are 0 where undefined; `auc`;
-#'   `brier`; `calibration_intercept`, from a model with the linear predictor as its offset; and
-#'   `calibration_slope`, from one with it as the only term. A `family` adds the mean `deviance`.
-#' * **Counts and amounts,** with a `family`: those of numbers, the mean `deviance`, `actual_expected`,
-#'   which is the ratio of the totals, and `gini`. With the rows in order of predicted rate, that is twice
-#'   the area between the diagonal and the curve of cumulative outcome against cumulative exposure.
+#' * **Numbers:** `mse`, `rmse`, `mae`, and `r2`, which is 1 less the MSE over that of the observed
+#'   mean.
+#' * **Two outcomes:** `accuracy`, `precision`, `recall` and `f1`, which are 0 where undefined;
+#'   `auc`; `brier`; `calibration_intercept`, from a model with the linear predictor as its offset;
+#'   and `calibration_slope`, from one with it as the only term. A `family` adds the mean
+#'   `deviance`.
+#' * **Counts and amounts,** with a `family`: those of numbers, the mean `deviance`,
+#'   `actual_expected`, which is the ratio of the totals, and `gini`. With the rows in order of
+#'   predicted rate, that is twice the area between the diagonal and the curve of cumulative outcome
+#'   against cumulative exposure.
 #' * **Survival:** Harrell's `concordance`, where a higher prediction is a higher risk.
 #'
 #' @param observed A numeric or logical vector, a factor with two levels, or a [survival::Surv()].
@@ -25,8 +29,8 @@
 #' @param ... Must be empty.
 #' @param weights Numbers: each row's weight.
 #' @param family A family, as in [glm()].
-#' @param exposure Numbers: each row's exposure, if `observed` and `predicted` are totals over it. For
-#'   rates, give it as `weights` instead.
+#' @param exposure Numbers: each row's exposure, if `observed` and `predicted` are totals over it.
+#'   For rates, give it as `weights` instead.
 #' @param threshold A number: an event is predicted when its probability exceeds this.
 #' @returns A data frame with one row: `n` and the measures.
 #' @examples

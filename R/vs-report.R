@@ -7,8 +7,8 @@
 #' @inheritParams vs_cv
 #' @param selection A [selection][vs_terms].
 #' @param file A string: the path to write. An HTML file that is there is replaced.
-#' @param validation The result of [vs_cv()], [vs_calibration()], [vs_stability()] or [vs_infer()], or a
-#'   list of them.
+#' @param validation The result of [vs_cv()], [vs_calibration()], [vs_stability()] or [vs_infer()],
+#'   or a list of them.
 #' @param title A string.
 #' @returns `file`, invisibly.
 #' @examplesIf capabilities("png")
@@ -35,7 +35,8 @@ vs_report <- function(selection, file, ..., validation = NULL, title = "Variable
   if (!all(vapply(validation, inherits, NA, names(validation_titles)))) {
     fail(
       "argument",
-      "{.arg validation} must hold results of {.fn vs_cv}, {.fn vs_calibration}, {.fn vs_stability} or {.fn vs_infer}."
+      "{.arg validation} must hold results of {.fn vs_cv}, {.fn vs_calibration},
+       {.fn vs_stability} or {.fn vs_infer}."
     )
   }
   tags <- htmltools::tags

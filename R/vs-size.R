@@ -13,8 +13,8 @@
 #'   least, for their difference fold by fold. `"1se"` uses that of the least error itself, which is
 #'   larger. `"min"` takes the least.
 #' @returns A [selection][vs_terms] with a row for each size: `n_terms`, the mean squared error or
-#'   deviance as `cv_error`, its `cv_se`, whether it is `chosen`, and its `model` on all the rows. Its
-#'   methods take `size =`.
+#'   deviance as `cv_error`, its `cv_se`, whether it is `chosen`, and its `model` on all the rows.
+#'   Its methods take `size =`.
 #' @examples
 #' set.seed(1)
 #' size <- vs_size(vs_subsets(mpg ~ ., mtcars))

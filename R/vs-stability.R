@@ -8,13 +8,15 @@
 #' Half-samples are stratified by event or class.
 #'
 #' @section The bootstrap table:
-#' `coef()` repeats the same samples to tabulate the coefficients, as Heinze, Wallisch and Dunkler (2018)
-#' recommend with `method = "bootstrap"`. A coefficient is 0 in a sample that leaves its term out.
+#' `coef()` repeats the same samples to tabulate the coefficients, as Heinze, Wallisch and Dunkler
+#' (2018) recommend with `method = "bootstrap"`. A coefficient is 0 in a sample that leaves its term
+#' out.
 #'
 #' * `term`, `coefficient`, and its estimates in the `full` and the `selected` model.
-#' * The term's `frequency`, and the coefficient's `median`, `lower` (2.5%) and `upper` (97.5%) values.
-#' * `rmsd_ratio`: their root mean squared difference from `full`, over its standard error. Half-samples
-#'   vary about `full` as bootstrap samples do.
+#' * The term's `frequency`, and the coefficient's `median`, `lower` (2.5%) and `upper` (97.5%)
+#'   values.
+#' * `rmsd_ratio`: their root mean squared difference from `full`, over its standard error.
+#'   Half-samples vary about `full` as bootstrap samples do.
 #' * `conditional_bias`: by how many percent they exceed `full` where the term is chosen.
 #'
 #' Shaped terms differ from sample to sample, so they have only a frequency.
@@ -27,9 +29,9 @@
 #'   `frequency` among the samples that did not fail, and whether it is `selected` on all the rows.
 #'
 #'   `summary()` gives the same for each model that was chosen: `model`, `n_terms`, `frequency` and
-#'   `selected`. With `pairs = TRUE` it gives the terms that clearly stand in for each other: `term`,
-#'   `partner`, the share of samples with both `together`, that `expected` by chance, that with
-#'   `either`, and the `correlation` of their being chosen.
+#'   `selected`. With `pairs = TRUE` it gives the terms that clearly stand in for each other:
+#'   `term`, `partner`, the share of samples with both `together`, that `expected` by chance, that
+#'   with `either`, and the `correlation` of their being chosen.
 #'
 #'   The result holds the selection, and so its candidates' data.
 #' @seealso [plot.vs_stability()]

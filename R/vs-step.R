@@ -1,7 +1,7 @@
 #' A fast replacement for `step()`
 #'
-#' Takes the arguments of [stats::step()], prints the same trace, and returns the same model. Only the
-#' final model is fitted by R. With `trace = 0`, most of a GLM's candidates are ruled out by a
+#' Takes the arguments of [stats::step()], prints the same trace, and returns the same model. Only
+#' the final model is fitted by R. With `trace = 0`, most of a GLM's candidates are ruled out by a
 #' proven bound and never fitted.
 #'
 #' `vignette("step")` lists the few cases in which `step()` is at fault and the results differ.

@@ -6,8 +6,8 @@
 #'
 #' A GLM's confidence limits come from its profile likelihood, as in [confint()]. R interpolates
 #' them, so they may differ in the fourth digit. A limit that does not exist is `NA`. Each takes a
-#' few passes over the rows, so on large data name the coefficients that you need. Those of Cox, ordinal
-#' and multinomial models are Wald's.
+#' few passes over the rows, so on large data name the coefficients that you need. Those of Cox,
+#' ordinal and multinomial models are Wald's.
 #'
 #' @param x,object A [selection][vs_terms].
 #' @param ... Picks a model, as in [vs_terms()].

@@ -135,7 +135,8 @@ vif_of_fit <- function(fit) {
   if (!all(seq_along(labels) %in% owners)) {
     fail(
       "unsupported",
-      "The fit's covariance has no coefficient of {quoted(labels[!seq_along(labels) %in% owners])}, which may be aliased."
+      "The fit's covariance has no coefficient of
+       {quoted(labels[!seq_along(labels) %in% owners])}, which may be aliased."
     )
   }
   new_vif(

@@ -17,8 +17,8 @@
 \code{x}, invisibly.
 }
 \description{
-A row for each dimension, labelled by its condition index, and a column for each of the model's. A
-dependency shows as a large index with two or more dark cells.
+A row for each dimension, labelled by its condition index, and a column for each of the model's.
+A dependency shows as a large index with two or more dark cells.
 }
 \examples{
 plot(vs_condition(Employed ~ ., longley))

@@ -18,8 +18,8 @@
 }
 \description{
 A panel for each term. Bars are the weight, and blue points the effects with their intervals. The
-observed and fitted means are on the same scale, relative to the fitted mean of the base level. They
-include whatever else those rows have in common, and the effect does not.
+observed and fitted means are on the same scale, relative to the fitted mean of the base level.
+They include whatever else those rows have in common, and the effect does not.
 }
 \examples{
 plot(vs_effects(vs_shape(Ozone ~ ., airquality)))

@@ -39,8 +39,8 @@ on millions of rows. They take no account of the selection, and so overstate the
 \details{
 A GLM's confidence limits come from its profile likelihood, as in \code{\link[=confint]{confint()}}. R interpolates
 them, so they may differ in the fourth digit. A limit that does not exist is \code{NA}. Each takes a
-few passes over the rows, so on large data name the coefficients that you need. Those of Cox, ordinal
-and multinomial models are Wald's.
+few passes over the rows, so on large data name the coefficients that you need. Those of Cox,
+ordinal and multinomial models are Wald's.
 }
 \examples{
 path <- vs_backward(am ~ wt + hp, mtcars, family = binomial())

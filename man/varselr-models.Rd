@@ -8,8 +8,8 @@
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -19,7 +19,8 @@ package. Variables that it lacks come from the formula's environment.}
 \item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
-customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column
+out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -59,9 +60,9 @@ weight is a deleted row. Infinite values are an error.
 
 To keep the rows with gaps, use \code{\link[=vs_shape]{vs_shape()}}, or give a stepwise search the \code{mids} object of
 \code{\link[mice:mice]{mice::mice()}} as \code{data}. It then chooses one model for all the imputations, with
-\code{criterion = "p"} on the pooled Wald test that \code{\link[mice:D1]{mice::D1()}} makes. Estimates are pooled by Rubin's
-rules, and \code{\link[=vs_model]{vs_model()}} gives what \code{\link[mice:pool]{mice::pool()}} takes. Imputed values have seen every row, so
-\code{\link[=vs_cv]{vs_cv()}} and \code{\link[=vs_infer]{vs_infer()}} refuse such a selection.
+\code{criterion = "p"} on the pooled Wald test that \code{\link[mice:D1]{mice::D1()}} makes. Estimates are pooled by
+Rubin's rules, and \code{\link[=vs_model]{vs_model()}} gives what \code{\link[mice:pool]{mice::pool()}} takes. Imputed values have seen every
+row, so \code{\link[=vs_cv]{vs_cv()}} and \code{\link[=vs_infer]{vs_infer()}} refuse such a selection.
 }
 
 \section{Rank}{
@@ -97,21 +98,22 @@ Gaussian). Up to 500 rows, scattered starts look for the lowest, with no guarant
 }
 
 
-A \code{Surv()} response needs no \code{family}. Criteria equal \code{\link[=extractAIC]{extractAIC()}}, and the \code{deviance} is -2 times
-the log likelihood. \code{strata()} stays in every model. As in \code{coxph()}, weights that are not whole
-give robust standard errors. A multinomial term moves whole across all classes, and that model
-takes no offset. Of the criteria of accuracy, these models have \code{"deviance"}.
+A \code{Surv()} response needs no \code{family}. Criteria equal \code{\link[=extractAIC]{extractAIC()}}, and the \code{deviance} is -2
+times the log likelihood. \code{strata()} stays in every model. As in \code{coxph()}, weights that are not
+whole give robust standard errors. A multinomial term moves whole across all classes, and that
+model takes no offset. Of the criteria of accuracy, these models have \code{"deviance"}.
 }
 
 \section{Any other fit}{
 
 \code{\link[=vs_step]{vs_step()}} and the stepwise searches take any fit that has a call, a formula and an AIC, such as
-those of \code{lmer()}, \code{lme()}, \code{survreg()}, \code{gam()}, \code{feols()} and \code{svyglm()}. R refits each candidate,
-on the workers of any \code{\link[future:plan]{future::plan()}}, and the criterion is \code{"AIC"}, \code{"BIC"} or \code{"p"}.
+those of \code{lmer()}, \code{lme()}, \code{survreg()}, \code{gam()}, \code{feols()} and \code{svyglm()}. R refits each
+candidate, on the workers of any \code{\link[future:plan]{future::plan()}}, and the criterion is \code{"AIC"}, \code{"BIC"} or
+\code{"p"}.
 
-Random effects, absorbed effects and strata stay in. REML fits are compared by maximum likelihood,
-and \code{\link[=vs_model]{vs_model()}} refits as you did. A candidate that fails is never moved: a warning, the printed
-path and \code{\link[=vs_candidates]{vs_candidates()}} say why. The selection's methods answer from its fit.
+Random effects, absorbed effects and strata stay in. REML fits are compared by maximum
+likelihood, and \code{\link[=vs_model]{vs_model()}} refits as you did. A candidate that fails is never moved: a warning,
+the printed path and \code{\link[=vs_candidates]{vs_candidates()}} say why. The selection's methods answer from its fit.
 }
 
 \section{Overdispersed counts}{

@@ -22,22 +22,24 @@ vs_average(subsets, ...)
 \code{"terms"}; for a Cox model \code{"lp"}, \code{"risk"}, \code{"expected"} or \code{"survival"}; and for classes
 \code{"class"} or \code{"probs"}. \code{residuals()} takes \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
 
-\item{unseen}{\code{"error"} refuses a level that the model's rows lack, and \code{"base"} scores it as their
-most frequent one. It does not bear on a shaped factor, whose new levels join its largest group.}
+\item{unseen}{\code{"error"} refuses a level that the model's rows lack, and \code{"base"} scores it as
+their most frequent one. It does not bear on a shaped factor, whose new levels join its largest
+group.}
 }
 \value{
-A data frame with a row for each \code{coefficient}: its \code{term}, the summed \code{weight} of the models
-that have the term, the \code{estimate} and its \code{std_error}. \code{coef()} gives the estimates, \code{predict()}
-predicts from them, and \code{summary()} has each \code{model} with its \code{value}, \code{delta} and \code{weight}.
+A data frame with a row for each \code{coefficient}: its \code{term}, the summed \code{weight} of the
+models that have the term, the \code{estimate} and its \code{std_error}. \code{coef()} gives the estimates,
+\code{predict()} predicts from them, and \code{summary()} has each \code{model} with its \code{value}, \code{delta} and
+\code{weight}.
 }
 \description{
-Weighs each model in the table by \code{exp(-criterion / 2)}, and averages the coefficients, counting an
-absent one as zero. The standard errors add the variance between models to that within them, as in
-Burnham and Anderson (2004). All the models come from one reading of the rows.
+Weighs each model in the table by \code{exp(-criterion / 2)}, and averages the coefficients, counting
+an absent one as zero. The standard errors add the variance between models to that within them,
+as in Burnham and Anderson (2004). All the models come from one reading of the rows.
 }
 \details{
-Only the table's models count, so search with \code{nbest = Inf}, or with \code{by = "overall"} and an \code{nbest}
-large enough that the last has no weight. A message says if others may matter.
+Only the table's models count, so search with \code{nbest = Inf}, or with \code{by = "overall"} and an
+\code{nbest} large enough that the last has no weight. A message says if others may matter.
 }
 \examples{
 average <- vs_average(vs_subsets(Fertility ~ ., swiss, criterion = "AICc", nbest = Inf))

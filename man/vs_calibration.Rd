@@ -18,19 +18,19 @@ vs_calibration(cv, bins = 10, ...)
 
 \item{x}{The result of \code{vs_calibration()}.}
 
-\item{type}{\code{"calibration"} plots the observed means against the predicted, and \code{"lift"} both against
-the bin.}
+\item{type}{\code{"calibration"} plots the observed means against the predicted, and \code{"lift"} both
+against the bin.}
 }
 \value{
-A data frame with a row for each \code{bin}: its \code{weight}, the mean \code{predicted} and \code{observed}
-values, and 95\% limits for the latter, \code{lower} and \code{upper}. They are Wilson's for a proportion, and
-otherwise from the rows' own spread. A comparison has a column \code{selection} too.
+A data frame with a row for each \code{bin}: its \code{weight}, the mean \code{predicted} and
+\code{observed} values, and 95\% limits for the latter, \code{lower} and \code{upper}. They are Wilson's for a
+proportion, and otherwise from the rows' own spread. A comparison has a column \code{selection} too.
 }
 \description{
 Sorts the rows by their held-out prediction, and cuts them into bins of about equal weight. For a
-binary outcome its plot is a calibration curve. For counts and amounts, rows are sorted by rate and
-weighed by exposure, and \code{plot(type = "lift")} is a lift chart. A Cox model has events over time at
-risk, and an ordinal one the mean number of the class.
+binary outcome its plot is a calibration curve. For counts and amounts, rows are sorted by rate
+and weighed by exposure, and \code{plot(type = "lift")} is a lift chart. A Cox model has events over
+time at risk, and an ordinal one the mean number of the class.
 }
 \details{
 Rows with the same prediction share a bin, so there may be fewer than \code{bins}. With \code{repeats}, the

@@ -24,8 +24,8 @@ vs_criteria(
 \item{formula}{A formula, a fitted model or a selection, or a list of them. They must share
 their response, weights and family.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 

@@ -26,7 +26,8 @@ vs_cv(
 \item{selection}{A \link[=vs_terms]{selection}. For \code{vs_cv()} also a fitted model, or a named list of
 either, on the same rows, to compare on the same folds.}
 
-\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or class.}
+\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or
+class.}
 
 \item{...}{Must be empty.}
 
@@ -56,13 +57,13 @@ A data frame with a row for each fold, period or bootstrap sample.
 }
 
 \code{summary()} gives the measures over all the held-out rows, or as corrected, beside those of the
-null model and the \code{apparent} ones of the selected model on its own rows. \code{predict()} gives each
-row's held-out prediction, as \code{\link[=fitted]{fitted()}} would.
+null model and the \code{apparent} ones of the selected model on its own rows. \code{predict()} gives
+each row's held-out prediction, as \code{\link[=fitted]{fitted()}} would.
 
-For a list, the table begins with \code{selection}, and \code{predict()} has a column for each. \code{summary()}
-has each \code{selection} and \code{measure}, its \code{value}, its \code{difference} from the first selection's, and
-the \code{std_error} of that from the paired folds. Folds share training rows, so that is a rough guide.
-Deviances of different distributions are left out.
+For a list, the table begins with \code{selection}, and \code{predict()} has a column for each.
+\code{summary()} has each \code{selection} and \code{measure}, its \code{value}, its \code{difference} from the first
+selection's, and the \code{std_error} of that from the paired folds. Folds share training rows, so
+that is a rough guide. Deviances of different distributions are left out.
 }
 \description{
 Repeats every stage of a selection without each fold, fits the chosen terms, and predicts the
@@ -116,7 +117,8 @@ measure the mean of how much better a sample's model does on that sample than on
 varies less than folds do, but stays optimistic where a model can nearly memorise its rows.
 
 With \code{time}, each period is predicted from those before it. More than \code{folds + 1} periods are
-joined into that many, of about equal size. A \code{group} that is in a period is left out of its past.
+joined into that many, of about equal size. A \code{group} that is in a period is left out of its
+past.
 }
 
 \examples{

@@ -17,13 +17,13 @@ either, on the same rows, to compare on the same folds.}
 \value{
 A data frame with a row for each \code{level} of each \code{term}.
 \itemize{
-\item \code{weight}: the prior weight, times the exposure where a log link has an offset. For a Cox model
-it is the time at risk.
+\item \code{weight}: the prior weight, times the exposure where a log link has an offset. For a Cox
+model it is the time at risk.
 \item \code{observed} and \code{fitted}: the mean response of those rows for each unit of weight. An ordinal
 response counts as its class's number.
 \item \code{effect}, \code{lower} and \code{upper}.
-\item \code{base}, for least squares and GLMs; \code{class}, for a multinomial model; and \code{members}, the levels
-of each group, where some label cannot list them all.
+\item \code{base}, for least squares and GLMs; \code{class}, for a multinomial model; and \code{members}, the
+levels of each group, where some label cannot list them all.
 }
 }
 \description{
@@ -31,8 +31,8 @@ The table of relativities for a tariff, or of odds or hazard ratios for a paper.
 }
 \details{
 Each effect is relative to the term's level with the most weight, with the other terms at theirs.
-It is a ratio for log and logit links and for Cox, ordinal and multinomial models, and otherwise a
-difference in the linear predictor. An interaction has what its margins leave, so \code{base} times
+It is a ratio for log and logit links and for Cox, ordinal and multinomial models, and otherwise
+a difference in the linear predictor. An interaction has what its margins leave, so \code{base} times
 the effects, or plus them, is the model's prediction for a unit of exposure.
 
 A number that is not banded is shown at up to 20 of its values, each with the rows near it.

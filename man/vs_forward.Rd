@@ -105,8 +105,8 @@ vs_stepwise(
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -124,8 +124,8 @@ formula.}
 and \code{vs_forward()} from \code{include}. \code{vs_stepwise()} starts from a fitted model's terms if given
 one, and otherwise from \code{include}.}
 
-\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other sign.
-A search drops such a term at once, and makes no move that would turn it.}
+\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other
+sign. A search drops such a term at once, and makes no move that would turn it.}
 
 \item{max_terms}{The most terms in the model: a whole number. A larger start is cut down to it.
 By default there is no limit, unless the full model would leave fewer than 3, or a tenth, of
@@ -160,7 +160,8 @@ frame of held-out rows, or \code{"training"}.}
 \item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
-customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column
+out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 

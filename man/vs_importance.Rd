@@ -66,7 +66,8 @@ formula.}
 \item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
-customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column
+out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 

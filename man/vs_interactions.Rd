@@ -18,9 +18,9 @@ either, on the same rows, to compare on the same folds.}
 one-sided formula.}
 }
 \value{
-A \link[=vs_terms]{selection} of the earlier terms and the pairs that are kept. It has a row for
-each pair, best first: \code{term}, \code{df}, the score \code{statistic} over the dispersion, its \code{p_value},
-that as Holm's \code{p_adjusted}, and \code{kept}.
+A \link[=vs_terms]{selection} of the earlier terms and the pairs that are kept. It has a row
+for each pair, best first: \code{term}, \code{df}, the score \code{statistic} over the dispersion, its
+\code{p_value}, that as Holm's \code{p_adjusted}, and \code{kept}.
 }
 \description{
 Tests each pair of a selection's terms against its model, and adds the best. Shaped terms

@@ -54,8 +54,8 @@ vs_ridge(
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -79,7 +79,8 @@ where the dispersion is known, and \verb{n log(deviance)} otherwise.}
 \item{penalty_factor}{Positive numbers, named by terms, that multiply those terms' penalties. The
 other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the columns.}
 
-\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other sign.}
+\item{signs}{\code{"+"} or \code{"-"}, named by terms of one coefficient, which may not have the other
+sign.}
 
 \item{include}{Terms that are not penalised, with their margins: labels or a one-sided formula.}
 
@@ -91,7 +92,8 @@ other terms have 1. As in glmnet, they are then rescaled to a mean of 1 over the
 \item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
-customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column
+out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -128,7 +130,8 @@ coefficient of the standardised variable.
 \item Ridge charges a factor for the squares of its levels' effects about their mean, as a random
 effect does, so a thin level shrinks more than a thick one. With equal levels that is \verb{|b|^2}.
 \item \code{s} is the standard deviation of the response for least squares, and 1 for a GLM.
-\item In a multinomial model, \code{b} has each class's effect about their mean, and \code{d} counts all but one.
+\item In a multinomial model, \code{b} has each class's effect about their mean, and \code{d} counts all but
+one.
 \item The intercept and \code{include} terms are not penalised. If they have \code{k} of the \code{p} columns,
 \code{lambda} is multiplied by \code{p/(p - k)}.
 }

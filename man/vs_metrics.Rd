@@ -26,8 +26,8 @@ probabilities or classes.}
 
 \item{family}{A family, as in \code{\link[=glm]{glm()}}.}
 
-\item{exposure}{Numbers: each row's exposure, if \code{observed} and \code{predicted} are totals over it. For
-rates, give it as \code{weights} instead.}
+\item{exposure}{Numbers: each row's exposure, if \code{observed} and \code{predicted} are totals over it.
+For rates, give it as \code{weights} instead.}
 
 \item{threshold}{A number: an event is predicted when its probability exceeds this.}
 }
@@ -35,25 +35,29 @@ rates, give it as \code{weights} instead.}
 A data frame with one row: \code{n} and the measures.
 }
 \description{
-Scores predictions of a number, of one of two outcomes, of a count or amount, or of survival. Pairs
-with a missing value are left out, with a message.
+Scores predictions of a number, of one of two outcomes, of a count or amount, or of survival.
+Pairs with a missing value are left out, with a message.
 }
 \details{
-With no \code{family}, the outcome is binary if \code{observed} is logical or a factor, or if it is all 0 and 1
-and \code{predicted} lies between them. As in \code{\link[=glm]{glm()}}, the event is \code{TRUE}, 1, or a factor's second level.
+With no \code{family}, the outcome is binary if \code{observed} is logical or a factor, or if it is all 0
+and 1 and \code{predicted} lies between them. As in \code{\link[=glm]{glm()}}, the event is \code{TRUE}, 1, or a factor's
+second level.
 }
 \section{Measures}{
 
-Each takes the weights, and a tie in the predictions counts half. One that the rows cannot have, such
-as \code{auc} with one class, is \code{NA}, and a column \code{note} says why.
+Each takes the weights, and a tie in the predictions counts half. One that the rows cannot have,
+such as \code{auc} with one class, is \code{NA}, and a column \code{note} says why.
 \itemize{
-\item \strong{Numbers:} \code{mse}, \code{rmse}, \code{mae}, and \code{r2}, which is 1 less the MSE over that of the observed mean.
-\item \strong{Two outcomes:} \code{accuracy}, \code{precision}, \code{recall} and \code{f1}, which are 0 where undefined; \code{auc};
-\code{brier}; \code{calibration_intercept}, from a model with the linear predictor as its offset; and
-\code{calibration_slope}, from one with it as the only term. A \code{family} adds the mean \code{deviance}.
-\item \strong{Counts and amounts,} with a \code{family}: those of numbers, the mean \code{deviance}, \code{actual_expected},
-which is the ratio of the totals, and \code{gini}. With the rows in order of predicted rate, that is twice
-the area between the diagonal and the curve of cumulative outcome against cumulative exposure.
+\item \strong{Numbers:} \code{mse}, \code{rmse}, \code{mae}, and \code{r2}, which is 1 less the MSE over that of the observed
+mean.
+\item \strong{Two outcomes:} \code{accuracy}, \code{precision}, \code{recall} and \code{f1}, which are 0 where undefined;
+\code{auc}; \code{brier}; \code{calibration_intercept}, from a model with the linear predictor as its offset;
+and \code{calibration_slope}, from one with it as the only term. A \code{family} adds the mean
+\code{deviance}.
+\item \strong{Counts and amounts,} with a \code{family}: those of numbers, the mean \code{deviance},
+\code{actual_expected}, which is the ratio of the totals, and \code{gini}. With the rows in order of
+predicted rate, that is twice the area between the diagonal and the curve of cumulative outcome
+against cumulative exposure.
 \item \strong{Survival:} Harrell's \code{concordance}, where a higher prediction is a higher risk.
 }
 }

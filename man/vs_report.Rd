@@ -19,8 +19,8 @@ vs_report(
 
 \item{...}{Must be empty.}
 
-\item{validation}{The result of \code{\link[=vs_cv]{vs_cv()}}, \code{\link[=vs_calibration]{vs_calibration()}}, \code{\link[=vs_stability]{vs_stability()}} or \code{\link[=vs_infer]{vs_infer()}}, or a
-list of them.}
+\item{validation}{The result of \code{\link[=vs_cv]{vs_cv()}}, \code{\link[=vs_calibration]{vs_calibration()}}, \code{\link[=vs_stability]{vs_stability()}} or \code{\link[=vs_infer]{vs_infer()}},
+or a list of them.}
 
 \item{title}{A string.}
 }

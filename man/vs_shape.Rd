@@ -29,8 +29,8 @@ vs_shape(
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
@@ -53,7 +53,8 @@ formula.}
 \item{ties}{For a Cox model, \code{"efron"}, which is the default, or \code{"breslow"}.}
 
 \item{group}{A column's name as a string, or a value for each row. The rows of a group, such as a
-customer or patient, stay together in all folds and later resampling. \code{.} leaves the column out.}
+customer or patient, stay together in all folds and later resampling. \code{.} leaves the column
+out.}
 
 \item{weights, offset}{Numeric vectors, looked up in \code{data} as in \code{\link[=lm]{lm()}}.}
 
@@ -89,11 +90,13 @@ terms, as \code{\link[=vs_bands]{vs_bands()}} and its kin, and predict from raw 
 
 With the other terms held, the best partition of a term's fine bins is found exactly, by dynamic
 programming on a quadratic approximation of the deviance. The terms take turns until they settle,
-and are then fitted exactly. Each band costs 6 units of deviance over the dispersion, the search
-among a number's cuts 6 more, and a group 3. A line costs 7.9, and richer curves from 13 to 39.
+and are then fitted exactly. In units of deviance over the dispersion, a number's first cut costs
+12 and each other 7.5, a group 3, a line 7.9, and richer curves from 13 to 39. A bin with
+outliers is trusted less.
 
-A factor's levels are ordered and merged by their effects as credibility shrinks them, and only if
-they vary more than chance allows. No band or group is left with no events.
+A factor's levels are ordered and merged by their effects as credibility shrinks them, towards
+their mean or a few shared values, and only if they vary more than chance allows. No band or
+group is left with no events.
 
 Standard errors and criteria of the shaped model ignore this search. \code{\link[=vs_cv]{vs_cv()}} and \code{\link[=vs_infer]{vs_infer()}}
 repeat it.

@@ -12,7 +12,8 @@ vs_size(path, folds = 10, ..., rule = c("paired", "1se", "min"), group = NULL)
 \arguments{
 \item{path}{The result of \code{\link[=vs_forward]{vs_forward()}}, \code{\link[=vs_backward]{vs_backward()}}, \code{\link[=vs_stepwise]{vs_stepwise()}} or \code{\link[=vs_subsets]{vs_subsets()}}.}
 
-\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or class.}
+\item{folds}{A number of folds, or a fold id for each row. Folds are stratified by event or
+class.}
 
 \item{...}{Must be empty.}
 
@@ -27,8 +28,8 @@ customer or patient, stay together. By default, any that the selection was given
 }
 \value{
 A \link[=vs_terms]{selection} with a row for each size: \code{n_terms}, the mean squared error or
-deviance as \code{cv_error}, its \code{cv_se}, whether it is \code{chosen}, and its \code{model} on all the rows. Its
-methods take \verb{size =}.
+deviance as \code{cv_error}, its \code{cv_se}, whether it is \code{chosen}, and its \code{model} on all the rows.
+Its methods take \verb{size =}.
 }
 \description{
 Chooses how far to follow a path, or which best subset to take. Each fold repeats the search, and

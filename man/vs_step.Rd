@@ -45,8 +45,8 @@ The chosen model, with the path in \verb{$anova} and any kept values in \verb{$k
 fit has them as attributes.
 }
 \description{
-Takes the arguments of \code{\link[stats:step]{stats::step()}}, prints the same trace, and returns the same model. Only the
-final model is fitted by R. With \code{trace = 0}, most of a GLM's candidates are ruled out by a
+Takes the arguments of \code{\link[stats:step]{stats::step()}}, prints the same trace, and returns the same model. Only
+the final model is fitted by R. With \code{trace = 0}, most of a GLM's candidates are ruled out by a
 proven bound and never fitted.
 }
 \details{

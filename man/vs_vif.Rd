@@ -23,8 +23,8 @@ vs_vif(
 weights, offset and family; a selection, which supplies its chosen terms; or the result
 of \code{\link[=vs_compress]{vs_compress()}}.}
 
-\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the Matrix
-package. Variables that it lacks come from the formula's environment.}
+\item{data}{A data frame, or a matrix with column names, which may be a sparse one from the
+Matrix package. Variables that it lacks come from the formula's environment.}
 
 \item{...}{Must be empty. Every later argument is named in full.}
 
