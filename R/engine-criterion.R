@@ -68,7 +68,7 @@ criterion_request <- function(criterion, problem) {
     )
   }
   if (!problem$family$is_regression && name %in% c("QAIC", "QBIC")) {
-    fail("argument", "A {problem$family$name} model has no dispersion, and so no {name}.")
+    fail("argument", "The {problem$family$name} family has no dispersion, and so no {name}.")
   }
   if (!is.null(criterion$sigma2) && !uses_scale(name, design)) {
     fail("argument", "{.arg sigma2} scales Cp, QAIC and QBIC. {name} does not use it.")

@@ -25,7 +25,7 @@ plan_validation <- function(arguments, criteria, problem) {
   if (length(lacking) > 0) {
     fail(
       "argument",
-      "A {problem$family$name} model has no criterion {lacking}. Use {.val deviance}."
+      "The {problem$family$name} family has no criterion {lacking}. Use {.val deviance}."
     )
   }
   validation <- arguments$validation

@@ -60,7 +60,7 @@ new_family <- function(saved, name, title, ...) {
     # Where there are no working weights, about what they would sum to.
     information = NULL,
     stats = function() {
-      fail("unsupported", "This is for least squares and GLMs, and not for a {name} model.")
+      fail("unsupported", "This is for least squares and GLMs, and not for the {name} family.")
     },
     # A response and weights with no offset, for a forest or network.
     rates = function(design) NULL,

@@ -21,7 +21,7 @@
 #'
 #' A factor's levels are ordered and merged by their effects as credibility shrinks them, towards
 #' their mean or a few shared values, and only if they vary more than chance allows. No band or
-#' group is left with no events.
+#' group is left with no events, unless many were expected there.
 #'
 #' Standard errors and criteria of the shaped model ignore this search. [vs_cv()] and [vs_infer()]
 #' repeat it.

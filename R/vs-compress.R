@@ -93,9 +93,10 @@ vs_compress <- function(
       "unsupported",
       c(
         "The likelihood of the {family$name} family needs each row.",
-        i = "{.code statmod::tweedie()} with the same variance and link has the same
-         fits, and selects
-      by QAIC."
+        i = if (family$is_regression) {
+          "{.code statmod::tweedie()} with the same variance and link has the same fits, and
+           selects by QAIC."
+        }
       )
     )
   }

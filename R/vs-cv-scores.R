@@ -49,13 +49,21 @@ cross_validate <- function(selection, info, plan) {
   }
   pooled <- lapply(unname(split(found, plan$repetitions[!has_failed(results)])), pool)
   nulls <- lapply(pooled, function(own) revise(own, predicted = own$null))
-  scores <- score_outcomes(c(found, pooled, nulls, list(apparent_outcome(selection, info))), info)
+  apparent <- apparent_outcome(selection, info)
+  scores <- score_outcomes(c(found, pooled, nulls, list(apparent)), info)
   mean_of <- function(first) colMeans(scores[first + seq_along(pooled), , drop = FALSE])
   overall <- rbind(
     `cross-validated` = mean_of(length(found)),
     `null model` = mean_of(length(found) + length(pooled)),
     apparent = scores[nrow(scores), ]
   )
+  # The folds' null models differ only by chance, which must not rank their rows.
+  ranked <- intersect(c("auc", "gini", "calibration_slope"), colnames(overall))
+  if (length(ranked) > 0) {
+    overall[2, ranked] <- score_outcomes(list(revise(apparent, predicted = apparent$null)), info)[,
+      ranked
+    ]
+  }
   results[!has_failed(results)] <- Map(
     function(result, i) {
       revise(

@@ -123,7 +123,10 @@ select_columns <- function(step, training, outcome, candidates, weights) {
 }
 
 #' @exportS3Method recipes::bake
-bake.step_varselr <- function(object, new_data, ...) new_data[!names(new_data) %in% object$removals] # nolint
+bake.step_varselr <- function(object, new_data, ...) {
+  # nolint
+  new_data[!names(new_data) %in% object$removals]
+}
 
 #' @export
 print.step_varselr <- function(x, width = max(20, getOption("width") - 30), ...) {

@@ -320,3 +320,17 @@ test_that("an outlier buys no band", {
   d <- data.frame(matrix(rnorm(2000 * 8), 2000), y = c(300, rnorm(1999)))
   expect_length(vs_terms(vs_shape(y ~ ., d)), 0)
 })
+
+test_that("a band has no events only where many were expected", {
+  set.seed(1)
+  d <- data.frame(x = rnorm(2000), f = gl(4, 500))
+  expect_warning(shaped <- vs_shape(x > 0 ~ I(x), d, family = binomial()), "Separation")
+  expect_lt(abs(breaks_of(shaped, "I(x)")), 0.05)
+  d$y <- rpois(2000, 0.3 * (d$f != 1))
+  expect_equal(
+    quietly(vs_effects(vs_shape(y ~ x + f, d, family = poisson())))$level,
+    c("1", "2, 3, 4")
+  )
+  d$y <- rpois(2000, 0.02 * exp(d$x))
+  expect_gt(min(vs_effects(vs_shape(y ~ x, d, family = poisson()))$observed), 0)
+})

@@ -54,8 +54,11 @@ impl Term<'_> {
             let own = &mut sums[code as usize - 1];
             *own = [own[0] + slope, own[1] + curvature];
         }
+        let mean: f64 = self.bins.iter().zip(effects).map(|(bin, effect)| bin.share * effect).sum();
         let bin = |((bin, [slope, curvature]), now): ((&Bin, [f64; 2]), &f64)| {
-            let effect = if curvature > 0.0 { now - slope / curvature } else { *now };
+            // On the way to infinity a bin would lose its information, and then its band.
+            let runs_off = bin.support.contains(&0.0) && (mean - now) * slope.signum() > 2.0;
+            let effect = if curvature > 0.0 && !runs_off { now - slope / curvature } else { *now };
             Bin { information: curvature / dispersion, effect, credible: effect, ..*bin }
         };
         self.bins.iter().zip(sums).zip(effects).map(bin).collect()

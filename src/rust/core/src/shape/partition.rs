@@ -5,6 +5,9 @@
 
 use super::Bin;
 
+/// What a band pays for having only one end of the response's range, and so an infinite effect.
+const PURITY: f64 = 10.0;
+
 pub struct Rules {
     pub price: f64,
     pub least: f64,
@@ -38,8 +41,9 @@ impl Sums {
         let [share, above, below, information, effect, credible] =
             std::array::from_fn(|k| self.0[end][k] - self.0[start][k]);
         let mean = effect / information;
-        (share >= least - 1e-12 && above > 0.0 && below > 0.0 && information > 0.0)
-            .then_some((mean, mean * (2.0 * credible - effect)))
+        let charge = if above > 0.0 && below > 0.0 { 0.0 } else { PURITY };
+        (share >= least - 1e-12 && information > 0.0)
+            .then_some((mean, mean * (2.0 * credible - effect) - charge))
     }
 }
 
