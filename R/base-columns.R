@@ -79,11 +79,13 @@ own_column <- function(x) {
 
 # Those that are named as `candidates` may stay sparse.
 own_columns <- function(values, candidates = NULL) {
-  is_kept <- names(values) %in% candidates
-  is_kept[is_kept] <- vapply(values[is_kept], is_sparse, NA)
-  for (i in which(
-    vapply(values, is.object, NA) & !c(is_kept, logical(length(values) - length(is_kept)))
-  )) {
+  objects <- which(vapply(values, is.object, NA))
+  if (length(objects) > 0 && length(candidates) > 0) {
+    objects <- objects[
+      !(vapply(values[objects], is_sparse, NA) & names(values)[objects] %in% candidates)
+    ]
+  }
+  for (i in objects) {
     values[[i]] <- own_column(values[[i]])
   }
   values
@@ -105,7 +107,9 @@ readable <- function(text) {
 # Whether each is a vector of `count` numbers that the engine can read as it is.
 are_plain <- function(columns, count, has_type = is.numeric) {
   is_plain <- !vapply(columns, is.object, NA)
-  is_plain[!is_plain] <- vapply(columns[!is_plain], is_sparse, NA)
+  if (!all(is_plain)) {
+    is_plain[!is_plain] <- vapply(columns[!is_plain], is_sparse, NA)
+  }
   is_plain & vapply(columns, has_type, NA) & lengths(columns) == count
 }
 

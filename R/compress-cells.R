@@ -22,26 +22,14 @@ compress_cells <- function(problem, values, recipe, task) {
   piece <- list(
     sample = list(terms = terms, rows = revise(rows, weights = NULL)),
     cells = replace(cells, names(within), within),
-    pooled = list(
-      misfit = if (is_quasi(design)) 0 else misfit_beyond_deviance(design),
-      has_likelihood = !is_quasi(design),
-      is_whole = is_whole(design$response)
-    ),
+    pooled = pooled_facts(design),
     settings = list(outcomes = levels(response), folds = folds$setting)
   )
   sum_cells(piece, values, family)
 }
 
-misfit_beyond_deviance <- function(design) {
-  fit <- assess_model(
-    revise(design, offset = NULL),
-    list(list(name = "AIC", penalty = 0, gamma = 0))
-  )
-  fit$values - fit$deviance
-}
 
-# Joins the cells whose rows have the same `values`. A deviance is that about the cells' means, plus
-# that of the means, so nothing is lost.
+# Joins the cells whose rows have the same `values`.
 sum_cells <- function(piece, values, family) {
   rows <- piece$sample$rows
   old <- piece$cells
@@ -53,40 +41,11 @@ sum_cells <- function(piece, values, family) {
   first <- first_alike(c(columns, list(old$fold)), length(old$mean))
   is_first <- first == seq_along(first)
   check_cell_count(sum(is_first), columns)
-  cell <- cumsum(is_first)[first]
-  total <- function(...) unname(rowsum(cbind(...), cell, reorder = FALSE))
-  sums <- total(old$weights, old$mass, old$mass * old$mean)
-  mean <- sums[, 3] / sums[, 2]
-  between <- family$cells$deviances(old$mean, mean[cell], old$mass)
-  within <- total(
-    old$squares + old$mass * (old$mean - mean[cell])^2,
-    old$deviance + replace(between, old$mean == mean[cell], 0)
-  )
-  piece$cells <- list(
-    weights = sums[, 1],
-    mass = sums[, 2],
-    mean = mean,
-    squares = within[, 1],
-    deviance = within[, 2],
-    fold = old$fold[is_first]
-  )
+  piece$cells <- c(join_cells(old, first, family), list(fold = old$fold[is_first]))
   piece$sample$rows <- copy_rows(rows, which(is_first))
   piece
 }
 
-# For each of `count` rows, the first with the same values.
-first_alike <- function(columns, count) {
-  key <- numeric(count)
-  for (column in columns) {
-    for (j in seq_len(NCOL(column))) {
-      values <- if (is.matrix(column)) column[, j] else unclass(column)
-      codes <- if (is.factor(column)) values else match(values, values)
-      # Doubles hold whole numbers exactly up to 2^53.
-      key <- (if (max(key) * max(codes) > 2^52) match(key, key) else key) * max(codes) + codes
-    }
-  }
-  match(key, key)
-}
 
 check_cell_count <- function(count, columns) {
   if (count > most_cells) {

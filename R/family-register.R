@@ -14,7 +14,15 @@ family_kinds <- function() {
   )
 }
 
-open_family <- function(saved) family_kinds()[[saved$kind]]$open(saved)
+# A method opens its result's family several times.
+last_family <- new.env()
+
+open_family <- function(saved) {
+  if (!identical(saved, last_family$family$saved)) {
+    last_family$family <- family_kinds()[[saved$kind]]$open(saved)
+  }
+  last_family$family
+}
 
 # A `response` of survival times needs no family.
 read_family <- function(family = NULL, env = globalenv(), ties = NULL, response = NULL) {
@@ -29,7 +37,7 @@ read_family <- function(family = NULL, env = globalenv(), ties = NULL, response 
         "outside a Cox model"
       )
       saved$ties <- if (!is.null(saved[["ties"]])) check_choice(ties %||% "efron", cox_ties, "ties")
-      return(kind$open(saved))
+      return(open_family(saved))
     }
   }
   fail(
@@ -43,9 +51,9 @@ read_family <- function(family = NULL, env = globalenv(), ties = NULL, response 
 family_of_fit <- function(fit) {
   kind <- Find(function(kind) class(fit)[[1]] %in% kind$classes, family_kinds())
   saved <- if (!is.null(kind)) kind$describe(fit = fit)
-  if (!is.null(saved)) kind$open(saved)
+  if (!is.null(saved)) open_family(saved)
 }
 
 is_fit <- function(x) {
-  is.object(x) && !is.data.frame(x) && !is.language(x) && is.call(attempt(stats::getCall(x)))
+  !is.language(x) && is.object(x) && !is.data.frame(x) && is.call(attempt(stats::getCall(x)))
 }

@@ -293,6 +293,9 @@ read_p_rule <- function(arguments, direction) {
 run_stage.vs_path_stage <- function(stage, runs) {
   call_for <- function(run) {
     design <- run$problem$design
+    if (is.null(stage$arguments$validation)) {
+      design <- summed_design(design, run$problem$family)
+    }
     if (isTRUE(stage$arguments$criterion$is_dispersed)) {
       design$likelihood$has_dispersion <- TRUE
     }

@@ -17,7 +17,7 @@ new_candidate <- function(column, expr, form, sign, exposures, own_gaps) {
   candidate <- if (is.factor(column)) {
     level_bins(column, is_gap, has_missing, expr, is.ordered(column) || sign != 0, exposures)
   } else if (form == "bands") {
-    band_bins(column, is_gap, has_missing, expr, exposures)
+    band_bins(column, is_gap, has_missing, expr)
   } else {
     curve_bins(as.double(column), is_gap, has_missing, expr, form == "filled")
   }
@@ -37,8 +37,13 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
   levels <- levels(column)[used]
   codes <- match(seq_len(nlevels(column)), used)[unclass(column)]
   is_level <- any(is_gap) && !has_missing && !is_ordered
-  totals <- c(rowsum(exposures[!is_gap], codes[!is_gap]))
-  codes[is_gap] <- if (is_level) length(levels) + 1L else which.max(totals)
+  if (any(is_gap)) {
+    codes[is_gap] <- if (is_level) {
+      length(levels) + 1L
+    } else {
+      heaviest(codes[!is_gap], exposures[!is_gap])
+    }
+  }
   write <- function(shape) {
     groups <- unname(split(c(levels, if (is_level) NA), shape$groups))
     if (is_ordered) {
@@ -51,7 +56,7 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
       groups <- groups[order(vapply(groups, function(own) match(own[[1]], levels), 1L))]
     }
     owner <- rep(seq_along(groups), lengths(groups))[match(c(levels, NA), unlist(groups))]
-    other <- heaviest(owner[seq_along(levels)], totals)
+    other <- heaviest(owner[seq_along(levels)], shape$shares[seq_along(levels)])
     # A lone `NA_character_` would be written in two ways by R's own fitters.
     groups <- lapply(c(groups, if (has_missing) list(NA)), function(own) {
       if (all(is.na(own))) NA else own
@@ -78,25 +83,36 @@ level_bins <- function(column, is_gap, has_missing, expr, is_ordered, exposures)
   )
 }
 
-band_bins <- function(column, is_gap, has_missing, expr, exposures) {
+band_bins <- function(column, is_gap, has_missing, expr) {
   x <- as.double(column)
-  known <- sort.int(x[!is_gap], method = "radix")
+  # Most rating factors have few values, which are quicker to count than to sort.
+  values <- sort.int(unique(x), method = "radix")
+  places <- match(x, values)
+  counts <- tabulate(places, length(values))
+  known <- rep.int(values, counts)
   is_date <- inherits(column, c("Date", "POSIXct"))
   cuts <- if (is_date && known[[1]] < known[[length(known)]]) {
     as.double(pretty(range(column, na.rm = TRUE), 50))
   } else {
-    round_cuts(known, 64)
+    round_cuts(known, 64, list(values = values, lengths = counts))
   }
-  cuts <- occupied_cuts(cuts, known)
-  codes <- findInterval(replace(x, is_gap, known[[ceiling(length(known) / 2)]]), cuts) + 1L
+  cuts <- occupied_cuts(cuts, values)
+  codes <- (findInterval(values, cuts) + 1L)[places]
+  codes[is_gap] <- findInterval(known[[ceiling(length(known) / 2)]], cuts) + 1L
   gap_bin <- codes[is_gap][1]
-  totals <- c(rowsum(exposures, codes))
+
   write <- function(shape) {
     breaks <- cuts[diff(shape$groups) > 0]
     missing <- if (has_missing) {
       "own"
     } else {
-      as.double(if (is.na(gap_bin)) heaviest(shape$groups, totals) else shape$groups[[gap_bin]])
+      as.double(
+        if (is.na(gap_bin)) {
+          heaviest(shape$groups, shape$shares[seq_along(shape$groups)])
+        } else {
+          shape$groups[[gap_bin]]
+        }
+      )
     }
     list(
       call = call("vs_bands", expr, written_breaks(breaks, column), missing = missing),
@@ -121,8 +137,7 @@ written_breaks <- function(breaks, column) {
 }
 
 # About `count` round numbers that part `sorted` values evenly, and set any common value apart.
-round_cuts <- function(sorted, count) {
-  runs <- rle(sorted)
+round_cuts <- function(sorted, count, runs = rle(sorted)) {
   values <- runs$values
   edges <- unique(sorted[round(seq(1, length(sorted), length.out = count + 1))])
   common <- which(

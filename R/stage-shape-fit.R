@@ -17,6 +17,7 @@ shape_terms <- function(problem, included, arguments, is_repeat) {
       min(5 / max(design$size, if (is_tallied) sum(design$weights)), 0.25)
     ),
     range = family$range,
+    has_ratios = family$has_ratios,
     least_dispersion = as.double(!has_dispersion_of(design)),
     dispersion_share = as.double(!is_tallied)
   )
@@ -43,7 +44,7 @@ shape_terms <- function(problem, included, arguments, is_repeat) {
   }
   candidates <- Filter(length, Map(candidate, names(forms), forms))
   given <- setdiff(design$labels[design$orders == 1], names(forms))
-  held <- with_estimates(narrow(problem, given))
+  held <- narrow(problem, given)
   # The terms that are not shaped are held at their last fit.
   for (pass in seq_len(1 + (length(given) > 0))) {
     shapes <- choose_shapes(held, given, candidates, rules)
@@ -55,18 +56,23 @@ shape_terms <- function(problem, included, arguments, is_repeat) {
       included,
       rules
     )
-    held <- if (length(given) > 0) with_estimates(found$problem)
+    held <- found$problem
   }
   found
 }
 
 choose_shapes <- function(held, given, candidates, rules) {
-  design <- held$design
-  is_given <- c(TRUE, design$labels %in% given)[coefficient_terms(held) + 1]
-  plain <- bare_design(as_likelihood(design), predict_link(design, held$coefficients * is_given))
-  if (!all(is_given)) {
-    plain$offset <- plain$offset + run_job("estimate", plain)$model$coefficients
+  plain <- bare_design(
+    as_likelihood(held$design),
+    held$design$offset %||% numeric(held$design$size)
+  )
+  if (length(given) > 0) {
+    held <- with_estimates(held)
+    is_given <- c(FALSE, held$design$labels %in% given)[coefficient_terms(held) + 1]
+    plain$offset <- predict_link(held$design, held$coefficients * is_given)
   }
+  # The engine finds the intercept from here.
+  plain$offset <- plain$offset - mean(plain$offset) + (plain$likelihood$null_intercept %||% 0)
   `names<-`(
     run_job("shape", plain, c(rules, list(candidates = candidates)))$shapes,
     names(candidates)
@@ -94,7 +100,11 @@ settle_shapes <- function(problem, candidates, shapes, idle, included, rules) {
       next
     }
     labels <- shaped$design$labels
-    tests <- run_job("test_terms", shaped$design, list(estimates = TRUE))
+    tests <- run_job(
+      "test_terms",
+      summed_design(shaped$design, shaped$family),
+      list(estimates = TRUE)
+    )
     dispersion <- max(
       rules$dispersion_share * tests$pearson / max(shaped$design$size - tests$rank, 1),
       rules$least_dispersion,

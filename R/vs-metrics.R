@@ -104,7 +104,7 @@ vs_metrics <- function(
     predicted = rows$p,
     is_certain = is_binary && any(rows$p %in% 0:1)
   )
-  note <- missing_measures(outcome, values[names(values) != "r2"])
+  note <- if (anyNA(values)) missing_measures(outcome, values[names(values) != "r2"]) else NA
   new_table(c(list(n = length(rows$p)), as.list(values), if (!is.na(note)) list(note = note)))
 }
 

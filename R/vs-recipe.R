@@ -69,7 +69,6 @@ step_varselr <- function(
 
 #' @exportS3Method recipes::prep
 prep.step_varselr <- function(x, training, info = NULL, ...) {
-  # nolint
   outcome <- if (rlang::quo_is_null(x$outcome[[1]])) {
     info$variable[info$role %in% "outcome"]
   } else {
@@ -124,7 +123,6 @@ select_columns <- function(step, training, outcome, candidates, weights) {
 
 #' @exportS3Method recipes::bake
 bake.step_varselr <- function(object, new_data, ...) {
-  # nolint
   new_data[!names(new_data) %in% object$removals]
 }
 
@@ -148,7 +146,6 @@ tidy.step_varselr <- function(x, ...) {
 
 #' @exportS3Method generics::tunable
 tunable.step_varselr <- function(x, ...) {
-  # nolint
   tibble::tibble(
     name = c("penalty", "max_terms"),
     call_info = list(
@@ -162,4 +159,4 @@ tunable.step_varselr <- function(x, ...) {
 }
 
 #' @exportS3Method generics::required_pkgs
-required_pkgs.step_varselr <- function(x, ...) "varselr" # nolint
+required_pkgs.step_varselr <- function(x, ...) "varselr"

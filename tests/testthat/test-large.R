@@ -83,3 +83,42 @@ test_that("a large GLM is summarised as glm() would, within little memory", {
   parts <- c("coefficients", "deviance", "null.deviance", "aic", "df", "cov.scaled")
   expect_equal(summary(chosen)[parts], expected[parts], tolerance = 1e-5)
 })
+
+test_that("summing many rows of factors changes no result", {
+  families <- list(
+    poisson(),
+    binomial(),
+    quasipoisson(),
+    statmod::tweedie(1.5, 0),
+    binomial("cloglog")
+  )
+  for (seed in seeds(5)) {
+    set.seed(seed)
+    family <- families[[seed]]
+    d <- data.frame(
+      a = gl(4, 1, 21000),
+      b = sample(letters[1:3], 21000, TRUE),
+      thin = factor(sample(9, 21000, TRUE, 3^-(1:9))),
+      w = sample(0:2, 21000, TRUE, c(0.01, 1, 1))
+    )
+    d$o <- if (family$link == "log") runif(21000, -1, 0) else 0
+    d$y <- draw_response(family, 0.1 * (d$a == 1) - 3) * (d$thin != 7)
+    formula <- reformulate(c("a * b", "thin", if (family$link == "log") "offset(o)"), "y")
+    problem <- prepare(read_problem(list(formula = formula, data = d, family = family)))
+    expect_lt(length(summed_design(problem$design, problem$family)$response), 200)
+    for (search in list(vs_backward, vs_subsets, function(...) vs_forward(..., criterion = "p"))) {
+      summed <- quietly(search(formula, d, family = family, weights = w))
+      plain <- with_mocked_bindings(
+        quietly(search(formula, d, family = family, weights = w)),
+        summed_design = function(design, family) design
+      )
+      expect_equal(
+        as.data.frame(summed),
+        as.data.frame(plain),
+        tolerance = 1e-6,
+        info = paste(seed)
+      )
+      expect_equal(fitted(summed), fitted(plain), tolerance = 1e-5, info = paste(seed))
+    }
+  }
+})

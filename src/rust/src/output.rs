@@ -18,6 +18,7 @@ use varselr_core::model::{Arity, Health};
 use varselr_core::screening::{Finding, Reason, Screening};
 use varselr_core::search::stepwise::Stop;
 use varselr_core::search::subsets::Entry;
+use varselr_core::shape::Shape;
 
 pub fn one_based(indices: &[usize]) -> Integers {
     integers(indices, |&index| index as i32 + 1)
@@ -288,10 +289,11 @@ pub fn chunk(chunk: &Chunk) -> List {
     )
 }
 
-pub fn shapes(shapes: &[varselr_core::shape::Shape]) -> List {
-    let one = |shape: &varselr_core::shape::Shape| {
+pub fn shapes(shapes: &[(Shape, Vec<f64>)]) -> List {
+    let one = |(shape, shares): &(Shape, Vec<f64>)| {
         list!(
             kept = shape.is_kept,
+            shares = doubles(shares, |&share| share),
             groups = one_based(&shape.groups),
             curve = shape.curve as i32 + 1
         )

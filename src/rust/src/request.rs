@@ -226,6 +226,7 @@ pub fn shaping<'a>(request: &Fields) -> Shaping<'a> {
         candidates: request.list("candidates").values().map(candidate).collect(),
         exposures: request.reals("exposures"),
         least: request.number("least"),
+        has_gentle_link: request.flag("has_ratios"),
         range: (range[0], range[1]),
         least_dispersion: request.number("least_dispersion"),
         dispersion_share: request.number("dispersion_share"),

@@ -13,7 +13,7 @@ use crate::linalg::vector::{add_rows, axpy, dot};
 use crate::{Monitor, Result};
 
 use super::bundles::Bundles;
-use crate::linalg::vector::add_multiples;
+use crate::linalg::vector::{add_multiples, release_registers};
 
 /// Computes `X B` for one or more columns of coefficients `B`.
 pub struct Predictor<'p> {
@@ -79,6 +79,7 @@ impl<'p> Predictor<'p> {
             design.expand(dense, range.clone(), None, rows.as_mut());
             let out = MatMut::from_column_major_slice_mut(out, outputs, range.len());
             matmul(out, Accum::Add, self.dense.transpose(), rows.transpose(), 1.0, Par::Seq);
+            release_registers();
         }
         for (bundle, table) in self.joint.iter().enumerate().filter(|own| !own.1.is_empty()) {
             let codes = design.bundles.codes(bundle, range.clone());

@@ -36,6 +36,12 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     Arch::new().dispatch(Dot(&a[..length], &b[..length]))
 }
 
+/// faer's kernels can leave the wide registers in use, which makes `exp` and `log` several times slower
+/// until another vector loop has ended.
+pub fn release_registers() {
+    std::hint::black_box(norm_squared(std::hint::black_box(&[0.0; 32])));
+}
+
 pub fn norm_squared(a: &[f64]) -> f64 {
     dot(a, a)
 }

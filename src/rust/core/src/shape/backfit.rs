@@ -1,5 +1,7 @@
 //! The terms take turns, each with the others held.
 
+use rayon::prelude::*;
+
 use super::credibility::shrink;
 use super::{Bin, Candidate, Form, PRICE, Shape, Shaping, mean_effect};
 use crate::linalg::vector::norm_squared;
@@ -20,6 +22,15 @@ impl State {
     fn new(likelihood: &dyn Likelihood, predictors: Vec<f64>) -> Option<Self> {
         let (deviance, slopes, curvatures) = likelihood.row_derivatives(&predictors)?;
         deviance.is_finite().then_some(Self { predictors, deviance, slopes, curvatures })
+    }
+
+    /// Adds a small `change` to each bin, as if the loss were quadratic.
+    fn nudge(&mut self, term: &Term, change: &[f64]) {
+        let rows = self.predictors.iter_mut().zip(&mut self.slopes).zip(&self.curvatures);
+        for (((eta, slope), curvature), &code) in rows.zip(term.candidate.codes) {
+            *eta += change[code as usize - 1];
+            *slope += curvature * change[code as usize - 1];
+        }
     }
 
     /// With each bin's `change` added.
@@ -91,15 +102,35 @@ impl<'a> Shaping<'a> {
             .max(self.least_dispersion)
     }
 
+    /// Each candidate's shape, and its bins' shares of the exposure.
     pub fn backfit(
         &self,
         likelihood: &dyn Likelihood,
         response: &[f64],
         monitor: &Monitor,
-    ) -> Result<Vec<Shape>> {
-        let mut terms = Vec::from_iter(self.candidates.iter().map(|own| self.term(own, response)));
+    ) -> Result<Vec<(Shape, Vec<f64>)>> {
+        let mut terms =
+            self.candidates.par_iter().map(|own| self.term(own, response)).collect::<Vec<_>>();
         let mut state = State::new(likelihood, vec![0.0; response.len()])
             .ok_or(Error::InvalidStart { terms: Vec::new() })?;
+        for _ in 0..20 {
+            let step = -state.slopes.iter().sum::<f64>() / state.curvatures.iter().sum::<f64>();
+            let shifted = |share: f64| {
+                State::new(
+                    likelihood,
+                    state.predictors.iter().map(|eta| eta + share * step).collect(),
+                )
+                .filter(|own| own.deviance < state.deviance)
+            };
+            let is_worthwhile = -step * state.slopes.iter().sum::<f64>() > 1e-6 * state.deviance;
+            match is_worthwhile
+                .then(|| [1.0, 0.3, 0.1, 0.01].into_iter().find_map(shifted))
+                .flatten()
+            {
+                Some(next) => state = next,
+                None => break,
+            }
+        }
         // A perfect fit must not make its rounding errors look like signal.
         let floor = (1e-6 * self.dispersion(&state)).max(f64::MIN_POSITIVE);
         // The strongest goes first, so that no proxy takes its place.
@@ -109,7 +140,7 @@ impl<'a> Shaping<'a> {
                 .choose(&term.sums(&state, &term.effects, 1e6 * floor), self.least, monitor)?
                 .1)
         };
-        let worths: Vec<f64> = terms.iter().map(worth).collect::<Result<_>>()?;
+        let worths: Vec<f64> = terms.par_iter().map(worth).collect::<Result<_>>()?;
         let mut order = Vec::from_iter(0..terms.len());
         order.sort_by(|&a, &b| worths[b].total_cmp(&worths[a]));
         let mut deviances = Vec::new();
@@ -121,6 +152,7 @@ impl<'a> Shaping<'a> {
                     self.take_turn(&mut terms[index], &mut state, likelihood, dispersion, monitor)?;
             }
             monitor.advance(1);
+            state = State::new(likelihood, state.predictors.clone()).unwrap_or(state);
             // Shapes may circle among a few that are about as good.
             let is_near = |last: &f64| {
                 (last - state.deviance).abs() < dispersion * if has_changed { 0.1 } else { 0.5 }
@@ -130,13 +162,16 @@ impl<'a> Shaping<'a> {
             }
             deviances.push(state.deviance);
         }
-        Ok(terms.into_iter().map(|term| term.shape).collect())
+        Ok(terms
+            .into_iter()
+            .map(|term| (term.shape, term.bins.iter().map(|bin| bin.share).collect()))
+            .collect())
     }
 
     /// A bin whose rows vary far more than the others' is trusted less, so that no outlier buys a band.
     fn discounted(&self, term: &Term, state: &State, bins: &[Bin], dispersion: f64) -> Vec<Bin> {
         let mut squares = vec![0.0; bins.len()];
-        if matches!(term.candidate.form, Form::Bands) {
+        if matches!(term.candidate.form, Form::Bands) && self.dispersion_share > 0.0 {
             for ((&code, slope), curvature) in
                 term.candidate.codes.iter().zip(&state.slopes).zip(&state.curvatures)
             {
@@ -164,12 +199,15 @@ impl<'a> Shaping<'a> {
     ) -> Result<bool> {
         let (candidate, bins) = (term.candidate, term.sums(state, &term.effects, dispersion));
         // A level's credibility must not depend on the group that its own rows put it in.
-        let without = (matches!(candidate.form, Form::Groups) && term.shape.is_kept).then(|| {
-            let mean = mean_effect(bins.iter());
-            let own = Vec::from_iter(term.credible.iter().map(|effect| mean + effect));
-            let change = Vec::from_iter(own.iter().zip(&term.effects).map(|(own, now)| own - now));
-            Some(term.sums(&state.moved(likelihood, term, &change)?, &own, dispersion))
-        });
+        let without =
+            (matches!(candidate.form, Form::Groups) && term.shape.is_kept && candidate.bins > 3)
+                .then(|| {
+                    let mean = mean_effect(bins.iter());
+                    let own = Vec::from_iter(term.credible.iter().map(|effect| mean + effect));
+                    let change =
+                        Vec::from_iter(own.iter().zip(&term.effects).map(|(own, now)| own - now));
+                    Some(term.sums(&state.moved(likelihood, term, &change)?, &own, dispersion))
+                });
         let seen =
             without.flatten().unwrap_or_else(|| self.discounted(term, state, &bins, dispersion));
         let (shape, _) = candidate.choose(&seen, self.least, monitor)?;
@@ -197,6 +235,12 @@ impl<'a> Shaping<'a> {
             .zip(&term.effects)
             .map(|((bin, step), now)| bin.information * step * (step - 2.0 * (bin.effect - now)))
             .sum();
+        if self.has_gentle_link && change.iter().all(|step| step.abs() < 0.15) {
+            state.nudge(term, &change);
+            state.deviance += dispersion * foreseen;
+            term.effects.iter_mut().zip(&change).for_each(|(effect, step)| *effect += step);
+            return Ok(has_changed);
+        }
         let allowed = state.deviance
             + dispersion * if foreseen > 0.0 { 2.0 * foreseen + PRICE } else { PRICE };
         for _ in 0..20 {

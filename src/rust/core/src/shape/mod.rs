@@ -50,6 +50,8 @@ pub struct Shaping<'a> {
     /// The dispersion is this share of what the scores show, and at least `least_dispersion`.
     pub dispersion_share: f64,
     pub least_dispersion: f64,
+    /// The linear predictor is the log of a ratio, so a small step in it hardly changes the curvature.
+    pub has_gentle_link: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
