@@ -166,7 +166,8 @@ plot.vs_path <- function(x, ...) {
   local_style(bottom = label_room(labels, size, axis = 2))
 
   # A bound ruled most of a GLM's moves out. They are fitted now, unless that would take long.
-  is_quick <- nobs(x) * length(stage$considered$term) * max(stage$visits$rank) < 1e9
+  is_quick <- !anyNA(stage$considered$deviance) ||
+    as.double(nobs(x)) * length(stage$considered$term) * max(stage$visits$rank) < 1e9
   rejected <- if (is_quick) vs_candidates(x) else stage$considered
   limits <- path_limits(values, rejected$value[rejected$step == length(steps)])
   open_plot(

@@ -186,7 +186,17 @@ curve_bins <- function(x, is_gap, has_missing, expr, is_filled) {
   codes <- findInterval(x, sort(starts))
   centres <- c(rowsum(x, codes)) / tabulate(codes)
   curves <- if (length(values) > 1) curve_choices(known, values) else list()
-  basis <- function(curve) cbind(1, scale(do.call(vs_curve, c(list(centres), curve$arguments))))
+  # The engine's cross-products need centred columns.
+  basis <- function(curve) {
+    own <- curve$arguments
+    columns <- if (is.null(own$knots)) {
+      power_columns((centres + (own$shift %||% 0)) / (own$scale %||% 1), own$powers %||% 1)
+    } else {
+      spline_columns(centres, own$knots)
+    }
+    columns <- columns - rep(colMeans(columns), each = nrow(columns))
+    cbind(1, columns / max(abs(columns)))
+  }
   write <- function(shape) {
     if (length(shape$groups) > 0) {
       return(list(
@@ -236,7 +246,7 @@ curve_choices <- function(known, values) {
   }
   spline <- function(df) {
     knots <- unique(signif(
-      stats::quantile(known, seq(0.05, 0.95, length.out = df + 1), names = FALSE),
+      known[ceiling(length(known) * seq(0.05, 0.95, length.out = df + 1))],
       3 + ceiling(log10(max(abs(ends)) / diff(ends)))
     ))
     if (length(knots) == df + 1 && length(values) > 2 * df) {
