@@ -5,7 +5,9 @@
 #'
 #' All pairs get a score test from the one fit, allowing for any dispersion. Those that pass Holm's
 #' correction at 5% are then fitted, best first, and kept if their likelihood ratio passes too, as a
-#' score test is too eager where cells have few events. A pair of over 1,000 columns is not tested.
+#' score test is too eager where cells have few events. Uneven variance also passes for an
+#' interaction. So where a dispersion is estimated, and there are 20 rows for each coefficient, a
+#' pair must pass on robust standard errors as well. A pair of over 1,000 columns is not tested.
 #'
 #' @inheritParams vs_cv
 #' @param n A whole number: the most pairs to add.
@@ -139,16 +141,25 @@ test_pairs <- function(wide, labels, arguments) {
     p_adjusted = stats::p.adjust(p_value, "holm"),
     kept = term_keys(wide$terms)[others] %in% arguments$forced
   )
+  # Where weights count cases, a row's residual is not that of one case.
+  is_checkable <- !is.null(dispersion) && (has_dispersion_of(design) || is.null(design$weights))
   is_confirmed <- function(i) {
-    larger <- assess_model(narrow(wide, c(labels, tests$term[[i]]))$design)
-    larger$rank < design$size &&
-      exp(log_p(model$deviance - larger$deviance, larger$rank - model$rank)) *
-        (sum(!is.na(p_value)) + 1 - i) <
-        0.05
+    level <- 0.05 / (sum(!is.na(p_value)) + 1 - i)
+    larger <- narrow(wide, c(labels, tests$term[[i]]))
+    passes_ratio <- function() {
+      fit <- assess_model(larger$design)
+      fit$rank < design$size &&
+        log_p(model$deviance - fit$deviance, fit$rank - model$rank) < log(level)
+    }
+    passes_sandwich <- function() {
+      design$size < 20 * (model$rank + tests$df[[i]]) ||
+        clustered_p_values(larger, seq_len(design$size), tests$term[[i]]) < level
+    }
+    # With a constant weight for each row, the ratio is the score test.
+    (wide$family$is_linear || passes_ratio()) && (!is_checkable || passes_sandwich())
   }
   for (i in which(tests$p_adjusted < 0.05 & !tests$kept)) {
-    # With a constant weight for each row, the two tests are one.
-    tests$kept[[i]] <- sum(tests$kept) < arguments$n && (wide$family$is_linear || is_confirmed(i))
+    tests$kept[[i]] <- sum(tests$kept) < arguments$n && is_confirmed(i)
   }
   tests
 }

@@ -174,25 +174,3 @@ plot.vs_infer <- function(x, n = 30, ...) {
   add_key("0.05", at = -log10(0.05))
   invisible(x)
 }
-
-# Wald tests on the sandwich, of each term with the interactions that contain it. With few groups
-# the sandwich is too small, as the fit has used some of them up, and it varies as Hotelling's T
-# allows for.
-clustered_p_values <- function(problem, groups) {
-  model <- estimate(problem)
-  left <- max(groups) - min(model$rank, max(groups) / 2)
-  covariance <- infer(problem, covariance = TRUE, groups = groups)$covariance *
-    (max(groups) / left)^2
-  test <- function(term) {
-    own <- which(coefficient_terms(model) %in% which(contains_any(problem$terms, term)))
-    wald <- wald_statistic(model$coefficients[own], covariance[own, own, drop = FALSE])
-    df <- sum(!is.na(model$coefficients[own]))
-    spare <- left - df + 1
-    if (df == 0 || spare < 1) {
-      1
-    } else {
-      stats::pf(wald$statistic * spare / (df * left), df, spare, lower.tail = FALSE)
-    }
-  }
-  vapply(seq_along(problem$design$labels), test, 1)
-}

@@ -334,3 +334,20 @@ test_that("a band has no events only where many were expected", {
   d$y <- rpois(2000, 0.02 * exp(d$x))
   expect_gt(min(vs_effects(vs_shape(y ~ x, d, family = poisson()))$observed), 0)
 })
+
+test_that("uneven variance does not pass for an interaction, nor hide one", {
+  kept <- function(seed, effect) {
+    set.seed(seed)
+    d <- data.frame(
+      a = factor(sample(5, 1000, TRUE, c(1, 4, 4, 4, 4))),
+      b = factor(sample(4, 1000, TRUE))
+    )
+    d$y <- effect * (d$a == 2 & d$b == 2) + rnorm(1000, sd = ifelse(d$a == 1, 4, 1))
+    found <- vs_interactions(vs_backward(y ~ ., d, include = ~.))
+    c(found$p_adjusted < 0.05, found$kept)
+  }
+  noise <- rowMeans(vapply(1:40, kept, logical(2), 0))
+  expect_gt(noise[[1]], 0.4)
+  expect_lte(noise[[2]], 0.15)
+  expect_true(all(vapply(1:10, kept, logical(2), 2)))
+})
