@@ -20,10 +20,10 @@ lasso_job <- function(name, target, n, p, family = "gaussian", alpha = 1, ...) {
 lasso_job("lasso 100,000 x 200", 50, 1e5, 200)
 lasso_job("lasso logistic 10,000 x 100", 2, 1e4, 100, "binomial", respond = binary)
 lasso_job("lasso 200 x 10,000", 2, 200, 1e4)
-lasso_job("lasso logistic 200 x 5,000", 1, 200, 5000, "binomial", respond = binary)
-lasso_job("lasso alpha 0.3, 200 x 5,000", 1, 200, 5000, alpha = 0.3)
+lasso_job("lasso logistic 200 x 5,000", 3, 200, 5000, "binomial", respond = binary)
+lasso_job("lasso alpha 0.3, 200 x 5,000", 3, 200, 5000, alpha = 0.3)
 lasso_job("lasso alpha 0 (ridge), 200 x 5,000", 1, 200, 5000, alpha = 0)
-lasso_job("lasso 2,000 x 1,000", 1, 2000, 1000)
+lasso_job("lasso 2,000 x 1,000", 3, 2000, 1000)
 
 job("importance, conditional 1,000 x 20", function(seed) {
   d <- synthetic(1000, 20, seed, rho = 0.7)
