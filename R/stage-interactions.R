@@ -142,7 +142,8 @@ test_pairs <- function(wide, labels, arguments) {
     kept = term_keys(wide$terms)[others] %in% arguments$forced
   )
   # Where weights count cases, a row's residual is not that of one case.
-  is_checkable <- !is.null(dispersion) && (has_dispersion_of(design) || is.null(design$weights))
+  is_tallied <- !has_dispersion_of(design) && any(design$weights > 1) && is_whole(design$response)
+  is_checkable <- !is.null(dispersion) && !is_tallied
   is_confirmed <- function(i) {
     level <- 0.05 / (sum(!is.na(p_value)) + 1 - i)
     larger <- narrow(wide, c(labels, tests$term[[i]]))

@@ -351,3 +351,19 @@ test_that("uneven variance does not pass for an interaction, nor hide one", {
   expect_lte(noise[[2]], 0.15)
   expect_true(all(vapply(1:10, kept, logical(2), 2)))
 })
+
+test_that("counts that vary more than in proportion to their mean gain few false pairs", {
+  found <- vapply(
+    1:40,
+    function(seed) {
+      set.seed(seed)
+      d <- data.frame(matrix(rnorm(4000), 1000))
+      d$y <- rnbinom(1000, size = 0.5, mu = exp(1.5 + d$X1))
+      tests <- quietly(vs_interactions(vs_backward(y ~ ., d, family = poisson(), include = ~.)))
+      c(any(tests$p_adjusted < 0.05), any(tests$kept))
+    },
+    logical(2)
+  )
+  expect_gt(mean(found[1, ]), 0.3)
+  expect_lte(mean(found[2, ]), 0.2)
+})
