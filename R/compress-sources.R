@@ -22,22 +22,50 @@ open_stream <- function(source, recipe) {
 
 used_columns <- function(recipe, columns) {
   used <- unlist(lapply(recipe[c("formula", "weights", "folds")], all.vars))
-  if ("." %in% used) columns else intersect(columns, used)
+  # A query needs a column, or no chunk would come to name those that are missing.
+  if ("." %in% used) columns else columns[columns %in% used | !any(columns %in% used)]
 }
 
 table_chunks <- function(table, columns) {
   table <- dplyr::select(dplyr::ungroup(table), dplyr::all_of(columns))
   connection <- dbplyr::remote_con(table)
-  # duckdb holds the whole result of `dbSendQuery()` in memory.
   if (inherits(connection, "duckdb_connection")) {
-    rlang::check_installed("arrow", "to stream from DuckDB.")
-    result <- DBI::dbSendQuery(connection, dbplyr::sql_render(table), arrow = TRUE)
-    stream <- arrow_chunks(duckdb::duckdb_fetch_record_batch(result, 2^17), columns)
-  } else {
-    result <- DBI::dbSendQuery(connection, dbplyr::sql_render(table))
-    stream <- dbi_chunks(result)
+    return(duckdb_chunks(table, connection))
   }
-  c(stream, close = function() DBI::dbClearResult(result))
+  result <- DBI::dbSendQuery(connection, dbplyr::sql_render(table))
+  c(dbi_chunks(result), close = function() DBI::dbClearResult(result))
+}
+
+# duckdb holds the whole result of any query in memory, Arrow's kind too, but it streams to a file.
+duckdb_chunks <- function(table, connection) {
+  rlang::check_installed("arrow", "to stream from DuckDB.")
+  # Parquet does not keep the levels of an ENUM.
+  levels <- Filter(length, lapply(dplyr::collect(utils::head(table, 0)), levels))
+  path <- tempfile(fileext = ".parquet")
+  DBI::dbExecute(
+    connection,
+    sprintf(
+      "COPY (%s) TO %s (FORMAT parquet)",
+      dbplyr::sql_render(table),
+      DBI::dbQuoteString(connection, path)
+    )
+  )
+  file <- arrow::ReadableFile$create(path)
+  reader <- arrow::ParquetFileReader$create(file)
+  place <- 0L
+  read <- function() {
+    if (place < reader$num_row_groups) {
+      chunk <- as.data.frame(reader$ReadRowGroup(place))
+      place <<- place + 1L
+      chunk[names(levels)] <- Map(factor, chunk[names(levels)], levels)
+      chunk
+    }
+  }
+  close <- function() {
+    file$close()
+    unlink(path)
+  }
+  list(read = read, name = function() NULL, close = close)
 }
 
 arrow_chunks <- function(source, columns) {

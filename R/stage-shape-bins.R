@@ -151,14 +151,19 @@ round_cuts <- function(sorted, count, runs = rle(sorted)) {
 
 # The number with the fewest digits that is over each `lower` and at most its `upper`.
 roundest <- function(lower, upper) {
-  found <- upper
   top <- 10^(ceiling(log10(pmax(abs(lower), abs(upper)))) + 1)
-  for (fraction in rev(outer(c(1, 0.5), 10^-(0:14)))) {
-    unit <- top * fraction
-    own <- signif(floor(signif(upper / unit, 15)) * unit, 15)
-    found <- ifelse(own > lower & own <= upper, own, found)
+  left <- seq_along(upper)
+  for (fraction in outer(c(1, 0.5), 10^-(0:14))) {
+    unit <- top[left] * fraction
+    own <- signif(floor(signif(upper[left] / unit, 15)) * unit, 15)
+    fits <- own > lower[left] & own <= upper[left] & !is.na(own)
+    upper[left[fits]] <- own[fits]
+    left <- left[!fits]
+    if (length(left) == 0) {
+      break
+    }
   }
-  found
+  upper
 }
 
 # Of the cuts that part the same values, the last.

@@ -55,7 +55,8 @@
 #' @param formula A formula. Its variables must be columns of the data.
 #' @param source An Arrow dataset, table or query; a dbplyr table; a DBI result that has not been
 #'   fetched; a vector or list of chunk names for `read`; or a list of data frames. Give DuckDB's
-#'   data as a dbplyr table, as it holds a whole DBI result in memory.
+#'   data as a dbplyr table, as it holds a whole DBI result in memory. For least squares, that
+#'   table goes through a Parquet file in [tempdir()].
 #' @param read A function that takes one element of `source` and returns a data frame.
 #' @param family A family, as in [glm()]. `NULL` is least squares.
 #' @param weights An expression for the weights, in the columns of the data.

@@ -8,7 +8,7 @@ glm_step <- function(d, family, direction, search = step) {
 
 branch_peer <- function(target, d, type) {
   run <- function() {
-        # It looks for its own fitting function on the search path.
+    # It looks for its own fitting function on the search path.
     withr::local_package("BranchGLM")
     BranchGLM::VariableSelection(
       y ~ .,

@@ -213,3 +213,28 @@ test_that("an identifier is refused, and a dataset's bad file is named", {
     class = "varselr_error_chunk"
   )
 })
+
+test_that("a DuckDB table comes in chunks, with its levels, and leaves no file", {
+  for (package in c("arrow", "dbplyr", "duckdb")) {
+    skip_if_not_installed(package)
+  }
+  set.seed(1)
+  d <- data.frame(
+    f = factor(sample(c("it's", "b", "a"), 3e5, TRUE), c("it's", "b", "a")),
+    day = as.Date("2020-01-01") + sample(900, 3e5, TRUE),
+    x = replace(rnorm(3e5), 5, NA),
+    y = rnorm(3e5)
+  )
+  connection <- DBI::dbConnect(duckdb::duckdb())
+  withr::defer(DBI::dbDisconnect(connection))
+  DBI::dbWriteTable(connection, "rows", d)
+  table <- dplyr::tbl(connection, "rows")
+  expect_equal(coef(vs_compress(y ~ ., table)), coef(lm(y ~ ., d)))
+  expect_equal(coef(vs_compress(y ~ f, dplyr::filter(table, x > 0))), coef(lm(y ~ f, d, x > 0)))
+  expect_error(vs_compress(y ~ f, dplyr::filter(table, x > 99)), class = "varselr_error")
+  expect_error(vs_compress(cost ~ age, head(table)), "cost")
+  stream <- table_chunks(table, names(d))
+  expect_lt(nrow(stream$read()), nrow(d))
+  stream$close()
+  expect_length(list.files(tempdir(), "parquet$"), 0)
+})
