@@ -19,7 +19,8 @@ vs_compress(
 
 \item{source}{An Arrow dataset, table or query; a dbplyr table; a DBI result that has not been
 fetched; a vector or list of chunk names for \code{read}; or a list of data frames. Give DuckDB's
-data as a dbplyr table, as it holds a whole DBI result in memory.}
+data as a dbplyr table, as it holds a whole DBI result in memory. For least squares, that
+table goes through a Parquet file in \code{\link[=tempdir]{tempdir()}}.}
 
 \item{read}{A function that takes one element of \code{source} and returns a data frame.}
 

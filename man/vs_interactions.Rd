@@ -29,7 +29,9 @@ interact as they were shaped.
 \details{
 All pairs get a score test from the one fit, allowing for any dispersion. Those that pass Holm's
 correction at 5\% are then fitted, best first, and kept if their likelihood ratio passes too, as a
-score test is too eager where cells have few events. A pair of over 1,000 columns is not tested.
+score test is too eager where cells have few events. Uneven variance also passes for an
+interaction. So where a dispersion is estimated, and there are 20 rows for each coefficient, a
+pair must pass on robust standard errors as well. A pair of over 1,000 columns is not tested.
 }
 \examples{
 found <- vs_interactions(vs_forward(mpg ~ wt + hp + drat, mtcars))

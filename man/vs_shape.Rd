@@ -96,7 +96,7 @@ outliers is trusted less.
 
 A factor's levels are ordered and merged by their effects as credibility shrinks them, towards
 their mean or a few shared values, and only if they vary more than chance allows. No band or
-group is left with no events.
+group is left with no events, unless many were expected there.
 
 Standard errors and criteria of the shaped model ignore this search. \code{\link[=vs_cv]{vs_cv()}} and \code{\link[=vs_infer]{vs_infer()}}
 repeat it.

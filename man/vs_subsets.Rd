@@ -145,7 +145,8 @@ finished search gives the same result on any number of threads.
 With 1,000 rows and two cores, a minute is usually enough for the best model by BIC among about
 100 uncorrelated terms, or 75 that are strongly correlated (0.9 between neighbours). For the best
 of every size, it is about 85 and 65. PRESS, GLMs and data with many factors reach about 40. The
-time varies a hundredfold between data sets, so set \code{time_limit} near these sizes.
+time varies a hundredfold between data sets, so set \code{time_limit} near these sizes. On
+\code{modeldata::ames}, the first 50 terms take 3 seconds, and a minute does not prove all 73.
 
 Nothing bounds a measure of accuracy, such as \code{"MSE"} or \code{"F1"}. Every model is then fitted in
 every fold, up to a limit of 65,536 models, or 16 free terms.

@@ -1,5 +1,5 @@
-# The README's comparison, on jobs small enough for every peer that can do them.
-job("readme, backward 1,000 x 30", function(seed) {
+# Jobs that are small enough for every peer that can do them.
+job("small, backward 1,000 x 30", function(seed) {
   d <- synthetic(1000, 30, seed)
   run <- function() olsrr::ols_step_backward_aic(do.call("lm", list(y ~ ., d)))
   agrees <- function(ours, theirs) setequal(vs_terms(ours), labels(terms(theirs$model)))
@@ -13,7 +13,7 @@ job("readme, backward 1,000 x 30", function(seed) {
   )
 })
 
-job("readme, subsets by size 1,000 x 40", seeds = 1:3, function(seed) {
+job("small, subsets by size 1,000 x 40", seeds = 1:3, function(seed) {
   d <- synthetic(1000, 40, seed, rho = 0.9)
   by_leaps <- function() summary(leaps::regsubsets(y ~ ., d, nvmax = 40))$rss
   by_lmsubsets <- function() c(na.omit(lmSubsets::lmSubsets(y ~ ., d)$submodel$RSS))
