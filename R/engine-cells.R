@@ -81,3 +81,8 @@ summed_design <- function(design, family) {
     rows = (design$rows %||% seq_len(design$size))[kept]
   )
 }
+
+# A search may sum its rows, unless a `validation` needs them for its folds.
+searched_design <- function(problem, validation) {
+  if (is.null(validation)) summed_design(problem$design, problem$family) else problem$design
+}

@@ -99,8 +99,3 @@ print_heading <- function(x, title, model = family_of(x)$title) {
   rows <- if (!is.na(nobs(x))) paste0(count_of(nobs(x), "row"), ", ")
   say(title, " (", model, "; ", rows, count_of(length(last_stage(x)$candidates), "candidate"), ")")
 }
-
-# The labels of every term that a selection's stages have had as a candidate.
-all_candidates <- function(x) {
-  unique(c(term_labels(details(x)$problem$terms), term_labels(final_problem(x)$terms)))
-}

@@ -65,8 +65,7 @@ report_refits <- function(errors, labels, warnings) {
       "candidate",
       c(
         "{sum(!is.na(errors))} move{?s}, of {quoted(unique(labels[!is.na(errors)]))}, could not
-         be scored
-         and so {?was/were} not made.",
+         be scored and so {?was/were} not made.",
         x = "{stats::na.omit(errors)[[1]]}"
       )
     )

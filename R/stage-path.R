@@ -292,10 +292,7 @@ read_p_rule <- function(arguments, direction) {
 #' @export
 run_stage.vs_path_stage <- function(stage, runs) {
   call_for <- function(run) {
-    design <- run$problem$design
-    if (is.null(stage$arguments$validation)) {
-      design <- summed_design(design, run$problem$family)
-    }
+    design <- searched_design(run$problem, stage$arguments$validation)
     if (isTRUE(stage$arguments$criterion$is_dispersed)) {
       design$likelihood$has_dispersion <- TRUE
     }

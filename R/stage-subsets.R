@@ -239,15 +239,7 @@ run_stage.vs_subsets_stage <- function(stage, runs) {
         time_limit = max(0, deadline - proc.time()[["elapsed"]]),
         validation = validation_of_run(arguments$validation, searched[[1]]$name, run)
       )
-      design <- run$problem$design
-      list(
-        design = if (is.null(arguments$validation)) {
-          summed_design(design, run$problem$family)
-        } else {
-          design
-        },
-        request = request
-      )
+      list(design = searched_design(run$problem, arguments$validation), request = request)
     }
     runs <- run_in_engine(runs, "subsets", call_for, function(run, result) {
       run$rankings[group] <- result$rankings
